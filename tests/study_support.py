@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import blindplay
-from blindplay.coordinator.studies.schema import FORMAT_VERSION
+from blindplay.studies.schema import FORMAT_VERSION
 
 DATA = Path(__file__).parent / "data"
 SMALL = dict(game="dispersion", n=[3, 20], rule=["freeze", "basic-simple"], trials=50, seed=1, audit=False)

@@ -16,7 +16,7 @@ from support import command, fused
 import blindplay
 from blindplay.cli.live import Live
 from blindplay.cli.main import main
-from blindplay.coordinator import crew
+from blindplay.coordinator import workers as crew
 
 BLINDPLAY = [sys.executable, "-m", "blindplay"]
 FREEZE = "run dispersion:n=8 --rule freeze"

@@ -16,12 +16,12 @@ from hypothesis.extra.numpy import arrays
 from blindplay.cli import game as command
 from blindplay.games.additive import Additive
 from blindplay.games.catalog import load_game
-from blindplay.games.files import MAX_BYTES, save_game
-from blindplay.games.nfg import format_nfg, parse_nfg
+from blindplay.games.formats.files import MAX_BYTES, save_game
+from blindplay.games.formats.nfg import format_nfg, parse_nfg
+from blindplay.games.formats.toml_form import format_toml, parse_toml
 from blindplay.games.normal_form import NormalForm
-from blindplay.games.report import describe
 from blindplay.games.tables import payoff_table
-from blindplay.games.toml_form import format_toml, parse_toml
+from blindplay.games.theory.report import describe
 from blindplay.protocols.errors import InputError
 
 HEAD = 'NFG 1 R "t" { "a" "b" } { 2 2 }\n'

@@ -13,17 +13,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from blindplay.games import mdo, pareto, tables
+from blindplay.games import tables
 from blindplay.games.additive import Additive
-from blindplay.games.additivity import has_constant_difference, is_additive, nearest_additive, to_additive
 from blindplay.games.catalog import load_game
 from blindplay.games.dispersion import Dispersion
-from blindplay.games.dispersion_classes import is_strong_dispersion_game, is_weak_dispersion_game
-from blindplay.games.equilibria import dominant_actions, pure_equilibria
 from blindplay.games.normal_form import NormalForm
 from blindplay.games.partial import PartialDispersion
-from blindplay.games.report import PROPERTIES, describe
 from blindplay.games.tables import payoff_table, to_normal_form
+from blindplay.games.theory import mdo, pareto
+from blindplay.games.theory.additivity import has_constant_difference, is_additive, nearest_additive, to_additive
+from blindplay.games.theory.dispersion_classes import is_strong_dispersion_game, is_weak_dispersion_game
+from blindplay.games.theory.equilibria import dominant_actions, pure_equilibria
+from blindplay.games.theory.report import PROPERTIES, describe
 from blindplay.games.weighted import WeightedDispersion
 from blindplay.protocols.errors import BlindplayError, InputError
 

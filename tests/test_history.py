@@ -7,7 +7,7 @@ import pytest
 from support import fused
 
 from blindplay import load_game
-from blindplay.actors.experiment import HISTORY_VERSION
+from blindplay.engine.experiment import HISTORY_VERSION
 from blindplay.rules.catalog import named_rules
 
 PINS = Path(__file__).parent / "data" / f"histories_{HISTORY_VERSION}.json"

@@ -6,17 +6,23 @@ from pathlib import Path
 import blindplay
 
 PACKAGE = Path(blindplay.__file__).parent
-BELOW = {
-    "protocols": set(),
-    "rules": {"protocols"},
-    "games": {"protocols"},
-    "native": {"protocols"},
-    "actors": {"protocols", "games", "native"},
-    "coordinator": {"protocols", "rules", "games", "native", "actors"},
-    "analysis": {"protocols", "rules", "games", "actors", "coordinator"},
-    "cli": {"protocols", "rules", "games", "actors", "coordinator", "analysis"},
-}
-HOMES = {"numba": "native", "llvmlite": "native", "ray": "coordinator", "rich": "cli"}
+LAYERS = [  # each may import those on earlier lines
+    ["protocols"],
+    ["native"],
+    ["channels"],
+    ["games", "rules"],
+    ["metrics"],
+    ["engine"],
+    ["actors"],
+    ["coordinator"],
+    ["studies"],
+    ["analysis"],
+    ["search"],
+    ["papers"],
+    ["cli"],
+]
+BELOW = {name: {low for lower in LAYERS[:at] for low in lower} for at, layer in enumerate(LAYERS) for name in layer}
+HOMES = {"numba": {"native"}, "llvmlite": {"native"}, "ray": {"coordinator", "actors"}, "rich": {"cli"}}
 
 
 def violations(package, source):
@@ -26,7 +32,7 @@ def violations(package, source):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             for top, *rest in ((prefix + alias.name).split(".") for alias in node.names):
                 upward = top == "blindplay" and rest and rest[0] not in {package, *BELOW[package]}
-                if upward or HOMES.get(top, package) != package:
+                if upward or package not in HOMES.get(top, {package}):
                     found.append(".".join([top, *rest]))
     return found
 

@@ -10,10 +10,10 @@ from ray import cloudpickle
 from support import Scripted
 
 from blindplay import Additive, Rule
-from blindplay.actors.host import Host
-from blindplay.coordinator.cast import Cast
+from blindplay.coordinator.actors import Actors
 from blindplay.coordinator.ray_session import ray_session
 from blindplay.coordinator.setup import make_experiment
+from blindplay.engine.host import Host
 from blindplay.protocols.channels import CAPS
 
 
@@ -49,7 +49,7 @@ def listener(channel):
 
 @pytest.fixture(scope="module")
 def received():
-    with ray_session(), closing(Cast()) as cast:
+    with ray_session(), closing(Actors()) as cast:
         cast.agents = [spy := ray.remote(num_cpus=0)(spy_class()).remote()]
 
         def play(rule, game, others, **limits):

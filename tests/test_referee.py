@@ -10,9 +10,9 @@ from hypothesis.extra.numpy import arrays
 from support import Scripted, actions_of, fused
 
 import blindplay
-from blindplay.actors.fused import play_fused
-from blindplay.actors.scores import scores_of
 from blindplay.coordinator.setup import make_experiment
+from blindplay.engine.fused import play_fused
+from blindplay.engine.scores import scores_of
 
 
 def scripted(game, script, **options):

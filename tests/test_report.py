@@ -21,8 +21,8 @@ from blindplay.analysis import estimates, findings, series
 from blindplay.analysis.evidence import Evidence, evidence
 from blindplay.analysis.gallery import choose
 from blindplay.cli.main import main
-from blindplay.coordinator.studies.cells import make_cell
-from blindplay.coordinator.studies.grid import expand, read_study
+from blindplay.studies.cells import make_cell
+from blindplay.studies.grid import expand, read_study
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 NAME = r"<script>alert(1)</script> $\nonsense{$ [/bold] é"

@@ -9,14 +9,14 @@ import pytest
 from support import command
 
 import blindplay
-from blindplay.analysis.papers import additive_theory, additive_trials, dispersion_theory, dispersion_trials, docs
-from blindplay.analysis.papers.claims import FAILS, HOLDS, SETTING, UNDECIDED, Claim, Finding
-from blindplay.analysis.papers.estimates import Estimate, mean, share
-from blindplay.analysis.papers.experiments import DILEMMA, HORIZONS, SHIFTED, SIX, experiments, sampled_rounds
-from blindplay.analysis.papers.results import Results
-from blindplay.coordinator.studies.cells import make_cell
-from blindplay.coordinator.studies.grid import expand, read_study
-from blindplay.games.mdo import mdo_count
+from blindplay.games.theory.mdo import mdo_count
+from blindplay.papers import additive_theory, additive_trials, dispersion_theory, dispersion_trials, docs
+from blindplay.papers.claims import FAILS, HOLDS, SETTING, UNDECIDED, Claim, Finding
+from blindplay.papers.estimates import Estimate, mean, share
+from blindplay.papers.experiments import DILEMMA, HORIZONS, SHIFTED, SIX, experiments, sampled_rounds
+from blindplay.papers.results import Results
+from blindplay.studies.cells import make_cell
+from blindplay.studies.grid import expand, read_study
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from blindplay import (
     SampledActions,
     SampledCounts,
 )
-from blindplay.actors import experiment
+from blindplay.engine import experiment
 
 N, K, ROUNDS, TRIALS = 10, 5, 30, 200
 GAME = f"dispersion:n={N},k={K}"

@@ -16,13 +16,14 @@ from study_support import DATA, LONG, RULE, SMALL, Counting, assert_unbroken
 
 import blindplay
 from blindplay import InputError, StudyError
-from blindplay.actors.host import Host
 from blindplay.cli import study_view
 from blindplay.cli.main import main
-from blindplay.coordinator import cast, crew
-from blindplay.coordinator.studies.journal import Journal
-from blindplay.coordinator.studies.store import open_store
+from blindplay.coordinator import actors as cast
+from blindplay.coordinator import workers as crew
+from blindplay.engine.host import Host
 from blindplay.protocols.messages import decode, encode
+from blindplay.studies.journal import Journal
+from blindplay.studies.store import open_store
 
 TINY = SMALL | {"n": 2, "rule": "freeze", "audit": True}
 
@@ -114,8 +115,8 @@ def test_the_audit_catches_a_broken_placement_and_passes_a_sound_one(tmp_path, m
     with monkeypatch.context() as patch:
         ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])
         patch.setattr(cast, "AgentActor", ray.remote(num_cpus=0)(Crooked))
-        patch.setattr(cast, "hire", cast.Cast)  # neither an earlier test's actors, nor these for a later one
-        patch.setattr(cast, "release", cast.Cast.close)
+        patch.setattr(cast, "hire", cast.Actors)  # neither an earlier test's actors, nor these for a later one
+        patch.setattr(cast, "release", cast.Actors.close)
         with pytest.raises(StudyError, match=r"rule freeze plays trial \d differently .* from round 3$"):
             sweep(study, tmp_path)
     with pytest.warns(UserWarning, match="failed its audit"):

@@ -14,7 +14,8 @@ from study_support import LONG, RULE, SMALL, Counting, assert_unbroken
 
 import blindplay
 from blindplay import BlindplayError, StudyError
-from blindplay.coordinator import cast, jobs
+from blindplay.coordinator import actors as cast
+from blindplay.coordinator import jobs
 from blindplay.coordinator.ray_session import ray_session
 
 
@@ -29,12 +30,12 @@ def cluster():
 def casts(monkeypatch):
     made = []
 
-    class Remembered(cast.Cast):
+    class Remembered(cast.Actors):
         def __init__(self):
             super().__init__()
             made.append(self)
 
-    monkeypatch.setattr(cast, "Cast", Remembered)
+    monkeypatch.setattr(cast, "Actors", Remembered)
     return made
 
 
@@ -103,7 +104,7 @@ DRIVER = """if True:
     import os, signal, sys
     import blindplay
     from blindplay.coordinator import backlog
-    from blindplay.coordinator.studies import conduct, journal, store
+    from blindplay.studies import conduct, journal, store
 
     out, address, moment = sys.argv[1:]
     backlog.JOB_BYTES, conduct.COMMIT_SECONDS = 80 * 100, 0  # a hundred trials to a chunk

@@ -10,13 +10,13 @@ from study_support import RULE, SMALL
 
 import blindplay
 from blindplay import InputError
-from blindplay.actors.scores import Tick
 from blindplay.coordinator import backlog
 from blindplay.coordinator.setup import make_experiment
-from blindplay.coordinator.studies import identity
-from blindplay.coordinator.studies.cells import describe_cells, make_cell
-from blindplay.coordinator.studies.grid import KEYS, expand, read_study
-from blindplay.coordinator.studies.tally import Tally
+from blindplay.engine.scores import Tick
+from blindplay.studies import keys as identity
+from blindplay.studies.cells import describe_cells, make_cell
+from blindplay.studies.grid import KEYS, expand, read_study
+from blindplay.studies.tally import Tally
 
 DOCS = Path(__file__).parents[1] / "docs"
 

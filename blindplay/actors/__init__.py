@@ -1,1 +1,1 @@
-"""The agents, the referee, and the loops that join them."""
+"""The Ray actors: a referee, and one for each team of agents."""

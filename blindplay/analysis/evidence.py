@@ -9,14 +9,14 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from blindplay.actors.scores import Scores
 from blindplay.coordinator.result import Result
-from blindplay.coordinator.studies.cells import Cell, describe_cells
-from blindplay.coordinator.studies.journal import Journal
-from blindplay.coordinator.studies.load import Study, load
-from blindplay.coordinator.studies.schema import FIGURES, JOURNAL
-from blindplay.coordinator.studies.tables import Tables
+from blindplay.engine.scores import Scores
 from blindplay.protocols.errors import InputError
+from blindplay.studies.cells import Cell, describe_cells
+from blindplay.studies.journal import Journal
+from blindplay.studies.load import Study, load
+from blindplay.studies.schema import FIGURES, JOURNAL
+from blindplay.studies.tables import Tables
 
 # A cell's entry in the manifest, with its row of the summary under "figures". Unknown figures are None.
 Entry = dict[str, Any]

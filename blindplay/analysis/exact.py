@@ -12,11 +12,11 @@ import numpy as np
 
 from blindplay.analysis.laws import NEGLIGIBLE, ExactTime, Geometric, Tabulated, absorption_time
 from blindplay.analysis.occupancy import log_all_alone, log_mdo, settling
-from blindplay.games.base import MAX_SIZE
 from blindplay.games.catalog import GameLike, load_game
 from blindplay.games.dispersion import Dispersion
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Floats
+from blindplay.protocols.game import MAX_SIZE
 from blindplay.protocols.specs import one_of, parse_spec, real
 from blindplay.rules import reactive_policy
 from blindplay.rules.partitions import STAY, Partition, Round, partitions

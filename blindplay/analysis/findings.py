@@ -10,8 +10,8 @@ from blindplay.analysis.estimates import estimate, growth, percent
 from blindplay.analysis.evidence import Entry, fixed_length
 from blindplay.analysis.page import Section, Table
 from blindplay.analysis.series import along, contrast, label, settings
-from blindplay.coordinator.studies.load import Study
-from blindplay.coordinator.studies.schema import QUANTILES
+from blindplay.studies.load import Study
+from blindplay.studies.schema import QUANTILES
 
 ROWS = 500  # of a table
 

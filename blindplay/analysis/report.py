@@ -17,9 +17,9 @@ from blindplay.analysis.evidence import Evidence
 from blindplay.analysis.gallery import Sketch, choose
 from blindplay.analysis.page import Picture, Section, Table, render
 from blindplay.analysis.style import SIZE
-from blindplay.coordinator.studies.load import Study
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.specs import whole
+from blindplay.studies.load import Study
 
 PAGE, LEDGER, DPI = "index.html", ".blindplay-report", 160
 GROWTH = (

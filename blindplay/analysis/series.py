@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from blindplay.analysis.evidence import Entry, fixed_length
-from blindplay.coordinator.studies.grid import KEYS
-from blindplay.coordinator.studies.schema import FIRST, UNRESTRICTED
 from blindplay.games.catalog import named_games
 from blindplay.protocols.errors import InputError, unknown
 from blindplay.protocols.specs import parse_value
+from blindplay.studies.grid import KEYS
+from blindplay.studies.schema import FIRST, UNRESTRICTED
 
 T = TypeVar("T")
 Settings = dict[str, Any]

@@ -24,8 +24,8 @@ def execute(args: argparse.Namespace) -> int:
 
     from blindplay.cli.text import plain
     from blindplay.games.catalog import load_game
-    from blindplay.games.files import save_game
-    from blindplay.games.report import PROPERTIES, describe
+    from blindplay.games.formats.files import save_game
+    from blindplay.games.theory.report import PROPERTIES, describe
 
     game = load_game(args.game)
     report = describe(game)

@@ -6,8 +6,8 @@ from rich.table import Table
 from rich.text import Text
 
 from blindplay.cli.text import plain
-from blindplay.games.base import Game
 from blindplay.protocols.fields import Floats, Indices
+from blindplay.protocols.game import Game
 
 HEIGHT = 5
 EIGHTHS = " ▁▂▃▄▅▆▇█"

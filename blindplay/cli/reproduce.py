@@ -23,11 +23,11 @@ def execute(args: argparse.Namespace) -> int:
     from rich.table import Column, Table
     from rich.text import Text
 
-    from blindplay.analysis.papers.claims import VERDICTS
-    from blindplay.analysis.papers.output import QUICK, READING
-    from blindplay.analysis.papers.reproduce import reproduce
     from blindplay.cli.study_view import StudyLive
     from blindplay.cli.text import plain
+    from blindplay.papers.claims import VERDICTS
+    from blindplay.papers.output import QUICK, READING
+    from blindplay.papers.reproduce import reproduce
 
     done = reproduce(args.out, quick=args.quick, workers=args.workers, address=args.address, watch=StudyLive())
     if args.json:

@@ -16,9 +16,9 @@ from blindplay.analysis.digits import number
 from blindplay.cli.live import PLAIN_SECONDS, Live
 from blindplay.cli.text import plain
 from blindplay.coordinator.backlog import SETUP_SECONDS, Work
-from blindplay.coordinator.studies.load import Study
-from blindplay.coordinator.studies.tally import Tally
 from blindplay.coordinator.watcher import Update
+from blindplay.studies.load import Study
+from blindplay.studies.tally import Tally
 
 LIVE_CELLS, FINAL_CELLS = 12, 60
 DRAW_SECONDS = 0.25

@@ -17,7 +17,7 @@ def execute(args: argparse.Namespace) -> int:
     from rich.console import Console
 
     from blindplay.cli.study_view import StudyLive, study_table
-    from blindplay.coordinator.studies.sweep import StudyError, sweep
+    from blindplay.studies.sweep import StudyError, sweep
 
     try:
         study = sweep(args.study, args.out, workers=args.workers, address=args.address, watch=StudyLive())

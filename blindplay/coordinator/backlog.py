@@ -7,8 +7,8 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from blindplay.actors.experiment import Experiment
-from blindplay.actors.scores import Snapshot, Tick
+from blindplay.engine.experiment import Experiment
+from blindplay.engine.scores import Snapshot, Tick
 
 JOB_SECONDS, LEAST_SECONDS = 2.0, 0.1  # a job's length; it shrinks near the end, so that the workers finish together
 JOB_BYTES, JOB_CHUNKS = 2**21, 256

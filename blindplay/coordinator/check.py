@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from blindplay.actors.experiment import Experiment
-from blindplay.actors.fused import play_fused
-from blindplay.actors.scores import Scores, scores_of
 from blindplay.coordinator.run import run
 from blindplay.coordinator.setup import make_experiment
 from blindplay.coordinator.vetting import interpreted_notes, probe, vet
 from blindplay.coordinator.watcher import Watcher
-from blindplay.games.base import Game
+from blindplay.engine.experiment import Experiment
+from blindplay.engine.fused import play_fused
+from blindplay.engine.scores import Scores, scores_of
 from blindplay.games.catalog import GameLike, load_game
 from blindplay.protocols.definition import Plan
 from blindplay.protocols.errors import BlindplayError, InputError, RuleError
+from blindplay.protocols.game import Game
 from blindplay.rules.catalog import RuleLike, load_rule
 
 # A rule is tried on the first family that it does not object to. The sizes differ in both directions.

@@ -8,16 +8,16 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from blindplay.actors.scores import Scores, Tick
 from blindplay.coordinator.backlog import Backlog, Chunk, Work
-from blindplay.coordinator.crew import Crew
 from blindplay.coordinator.jobs import POLL_SECONDS, News, Stream, orders, play_job, play_on_ray
 from blindplay.coordinator.placement import hosts_of
 from blindplay.coordinator.watcher import Update
+from blindplay.coordinator.workers import Workers
+from blindplay.engine.scores import Scores, Tick
 from blindplay.protocols.errors import BlindplayError
 
 if TYPE_CHECKING:
-    from blindplay.coordinator.cast import Cast
+    from blindplay.coordinator.actors import Actors
 
 TRIES = 4  # in a row without a finished chunk
 
@@ -26,10 +26,10 @@ TRIES = 4  # in a row without a finished chunk
 class Job:
     chunks: list[Chunk]
     backlog: Backlog
-    cast: "Cast | None"
+    cast: "Actors | None"
 
 
-def dispatch(works: Sequence[Work], crew: Crew) -> Generator[Update, None, None]:
+def dispatch(works: Sequence[Work], crew: Workers) -> Generator[Update, None, None]:
     """Play the missing trials, with an update several times a second. Work that fails gets an `error`, alone."""
     with closing(Dispatcher(works, crew)) as dispatcher:
         dispatcher.fill()
@@ -42,12 +42,12 @@ def dispatch(works: Sequence[Work], crew: Crew) -> Generator[Update, None, None]
 class Dispatcher:
     """Each job in flight has a thread, which only passes on news. All bookkeeping is on the caller's thread."""
 
-    def __init__(self, works: Sequence[Work], crew: Crew) -> None:
+    def __init__(self, works: Sequence[Work], crew: Workers) -> None:
         self.crew = crew
         self.fused = Backlog([work for work in works if work.placement == "fused"], hosted=False)
         self.hosted = Backlog([work for work in works if work.placement != "fused"], hosted=True)
         self.running: dict[Job, threading.Thread] = {}
-        self.idle: list[Cast] = []
+        self.idle: list[Actors] = []
         self.inbox: queue.SimpleQueue[tuple[Job, float, News | Exception | None]] = queue.SimpleQueue()
         self.cancelled = threading.Event()
 
@@ -55,12 +55,12 @@ class Dispatcher:
         slots = self.crew.slots()
         casts = self.crew.casts if self.crew.on_ray else 0
         while sum(bool(job.cast) for job in self.running) < casts and (chunks := self.hosted.take(1)):
-            from blindplay.coordinator.cast import hire  # imports Ray
+            from blindplay.coordinator.actors import hire  # imports Ray
 
             cast = self.idle.pop() if self.idle else hire()
             self._start(Job(chunks, self.hosted, cast), self._play_hosted(cast, chunks[0]))
         while self.idle:
-            from blindplay.coordinator.cast import release
+            from blindplay.coordinator.actors import release
 
             release(self.idle.pop())
         while len(self.running) < slots and (chunks := self.fused.take(slots)):
@@ -94,7 +94,7 @@ class Dispatcher:
         for thread in self.running.values():
             thread.join()
 
-    def _play_hosted(self, cast: "Cast", chunk: Chunk) -> Stream:
+    def _play_hosted(self, cast: "Actors", chunk: Chunk) -> Stream:
         experiment = chunk.work.experiment
         for tick in cast.play(experiment, chunk.trials, hosts_of(experiment, chunk.work.placement, self.crew.cpus)):
             yield [(0, tick)]

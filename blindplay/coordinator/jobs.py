@@ -6,11 +6,11 @@ from collections.abc import Generator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from blindplay.actors.experiment import Experiment
-from blindplay.actors.fused import play_fused
-from blindplay.actors.scores import Scores, Tick
 from blindplay.coordinator.backlog import JOB_BYTES, JOB_SECONDS, Chunk, result_bytes
 from blindplay.coordinator.shipping import ship
+from blindplay.engine.experiment import Experiment
+from blindplay.engine.fused import play_fused
+from blindplay.engine.scores import Scores, Tick
 from blindplay.protocols.errors import BlindplayError
 
 POLL_SECONDS = 0.2

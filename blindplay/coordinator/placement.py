@@ -6,11 +6,11 @@ from pathlib import Path
 
 import psutil
 
-from blindplay.actors.experiment import Experiment, Group
-from blindplay.actors.hosted import trial_bytes
-from blindplay.actors.layouts import referee_layout
-from blindplay.actors.side import SideView
 from blindplay.coordinator.ray_session import Node, local_cpus
+from blindplay.engine.experiment import Experiment, Group
+from blindplay.engine.fused_team import FusedTeamView
+from blindplay.engine.layouts import referee_layout
+from blindplay.engine.lockstep import trial_bytes
 from blindplay.protocols.errors import InputError
 
 PLACEMENTS = ("actors", "pooled", "fused")
@@ -39,7 +39,7 @@ def hosts_of(experiment: Experiment, placement: str, cpus: int) -> list[Group]:
 
 
 def fused_bytes(experiment: Experiment) -> int:
-    sides = [SideView(experiment, group) for group in experiment.groups]
+    sides = [FusedTeamView(experiment, group) for group in experiment.groups]
     return referee_layout(experiment).size + sum(side.desk.size + side.post.size + side.team.size for side in sides)
 
 

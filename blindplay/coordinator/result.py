@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from blindplay.actors.experiment import Experiment
-from blindplay.actors.scores import Columns, Scores
+from blindplay.engine.experiment import Experiment
+from blindplay.engine.scores import Columns, Scores
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from typing import Any
 
-from blindplay.actors.experiment import Experiment
-from blindplay.actors.scores import Scores, Tick
 from blindplay.coordinator import placement as placing
 from blindplay.coordinator.backlog import Work, result_bytes
-from blindplay.coordinator.crew import Crew
 from blindplay.coordinator.dispatch import dispatch
 from blindplay.coordinator.result import Result
 from blindplay.coordinator.setup import make_experiment
 from blindplay.coordinator.vetting import interpreted_notes, vet
 from blindplay.coordinator.watcher import Update, Watcher
+from blindplay.coordinator.workers import Workers
+from blindplay.engine.experiment import Experiment
+from blindplay.engine.scores import Scores, Tick
 from blindplay.games.catalog import GameLike
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.specs import one_of, whole
@@ -49,7 +49,7 @@ def run(
         one_of("placement", placement, placing.PLACEMENTS)
     with ExitStack() as stack:
         stack.callback(watch.end)
-        crew = stack.enter_context(Crew(address, workers, watch, threads=True))
+        crew = stack.enter_context(Workers(address, workers, watch, threads=True))
         chosen = placement or placing.default_placement(experiment, crew.nodes)
         placing.check_fits(experiment, chosen, crew.nodes)
         if 3 * trials * result_bytes(experiment, least=True) > placing.this_machine()[0].memory:  # joining copies them
@@ -75,7 +75,7 @@ def run(
 class Relay(Watcher):
     """Reports the progress of a study of one cell as that of a run."""
 
-    def __init__(self, watch: Watcher, crew: Crew) -> None:
+    def __init__(self, watch: Watcher, crew: Workers) -> None:
         self.watch, self.crew = watch, crew
         self.seconds, self.advised = 0.0, False
 
@@ -100,7 +100,9 @@ class Relay(Watcher):
             self.advised = True
 
 
-def _play(experiment: Experiment, trials: int, placement: str, crew: Crew, watch: Watcher) -> tuple[Work, list[Scores]]:
+def _play(
+    experiment: Experiment, trials: int, placement: str, crew: Workers, watch: Watcher
+) -> tuple[Work, list[Scores]]:
     work, parts = Work("", experiment, placement, trials, [range(trials)]), []
     watch.begin_study([("", work)])
     crew.start([work])
@@ -114,12 +116,18 @@ def _play(experiment: Experiment, trials: int, placement: str, crew: Crew, watch
 
 
 def _play_stored(
-    experiment: Experiment, trials: int, placement: str, crew: Crew, watch: Watcher, out: Any, settings: dict[str, Any]
+    experiment: Experiment,
+    trials: int,
+    placement: str,
+    crew: Workers,
+    watch: Watcher,
+    out: Any,
+    settings: dict[str, Any],
 ) -> tuple[Work, list[Scores]]:
     # These import pyarrow, which a run that stores nothing should not wait for.
-    from blindplay.coordinator.studies.cells import Cell
-    from blindplay.coordinator.studies.conduct import conduct
-    from blindplay.coordinator.studies.store import open_store
+    from blindplay.studies.cells import Cell
+    from blindplay.studies.conduct import conduct
+    from blindplay.studies.store import open_store
 
     cell = Cell(experiment, trials, placement, channel=settings.get("channel"))
     study = {"game": experiment.game.name, "rule": experiment.rule, "trials": trials, "placement": placement} | settings

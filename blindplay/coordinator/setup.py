@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from blindplay.actors.experiment import Experiment, Group, Recording, Stop
-from blindplay.games.base import Game
+from blindplay.engine.experiment import Experiment, Group, Recording, Stop
 from blindplay.games.catalog import GameLike, load_game
 from blindplay.protocols.channels import CAPS, implied
 from blindplay.protocols.definition import Plan
 from blindplay.protocols.errors import InputError, unknown
+from blindplay.protocols.game import Game
 from blindplay.protocols.restrictions import Restrictions
 from blindplay.protocols.rule import KNOWLEDGE
 from blindplay.protocols.specs import flag, one_of, whole

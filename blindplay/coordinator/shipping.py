@@ -4,7 +4,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from blindplay.actors.experiment import Experiment
+from blindplay.engine.experiment import Experiment
 from blindplay.protocols.inspection import is_library, methods, reachable, references
 
 

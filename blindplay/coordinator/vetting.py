@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from blindplay.actors.experiment import Experiment, Group, Recording, Stop
-from blindplay.actors.fused import play_fused
-from blindplay.actors.host import Host
-from blindplay.actors.hosted import LocalHosts, play_hosted
-from blindplay.actors.layouts import Role
-from blindplay.actors.scores import Tick, scores_of
+from blindplay.engine.experiment import Experiment, Group, Recording, Stop
+from blindplay.engine.fused import play_fused
+from blindplay.engine.host import Host
+from blindplay.engine.layouts import Role
+from blindplay.engine.lockstep import LocalHosts, play_hosted
+from blindplay.engine.scores import Tick, scores_of
 from blindplay.protocols.definition import Definition
 from blindplay.protocols.errors import InputError, RuleError
 from blindplay.protocols.inspection import describe, dotted_references, is_library, references

@@ -4,9 +4,9 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from blindplay.actors.experiment import Experiment
-from blindplay.actors.scores import Scores, Tick
 from blindplay.coordinator.backlog import Work
+from blindplay.engine.experiment import Experiment
+from blindplay.engine.scores import Scores, Tick
 
 
 class Update(NamedTuple):

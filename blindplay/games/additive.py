@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from blindplay.games.arrays import EPSILON, check_size, finite_array, near_best, uniform
-from blindplay.games.base import Game
 from blindplay.games.catalog import named
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Flags, Floats, Ints
+from blindplay.protocols.game import Game
 from blindplay.protocols.play import Play
 from blindplay.protocols.specs import format_spec, real, whole
 

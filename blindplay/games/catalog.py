@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from numpy.typing import ArrayLike
 
 from blindplay import games
-from blindplay.games.base import Game
 from blindplay.protocols.errors import InputError, unknown
+from blindplay.protocols.game import Game
 from blindplay.protocols.specs import parse_spec
 
 GameLike = Game | str | PathLike[str] | ArrayLike
@@ -44,7 +44,7 @@ def load_game(game: GameLike, **options: Any) -> Game:
     `options` add to those in a name. An array has the shape (*actions, n); a tuple holds one array per agent.
     """
     # Not at the top, since the games that these two build import `named` from here.
-    from blindplay.games.files import is_game_file, read_game
+    from blindplay.games.formats.files import is_game_file, read_game
     from blindplay.games.normal_form import from_arrays
 
     if isinstance(game, str) and not is_game_file(game):

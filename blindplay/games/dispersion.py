@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from blindplay.games.base import MAX_SIZE, Game
 from blindplay.games.catalog import named
 from blindplay.protocols.errors import InputError
+from blindplay.protocols.game import MAX_SIZE, Game
 from blindplay.protocols.play import Play
 from blindplay.protocols.specs import format_spec, one_of, real, whole
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from blindplay.games.arrays import finite_array, near_best
-from blindplay.games.base import Game
 from blindplay.games.catalog import named
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Flags, Floats, Ints
+from blindplay.protocols.game import Game
 from blindplay.protocols.play import Play
 
 MAX_AGENTS = 31  # a table has an axis per agent and one more, and parts of NumPy stop at 32

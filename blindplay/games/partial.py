@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from blindplay.games.arrays import TIE, exceeds, finite_array, uniform
-from blindplay.games.base import MAX_SIZE, Game
 from blindplay.games.catalog import named
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Flags, Floats
+from blindplay.protocols.game import MAX_SIZE, Game
 from blindplay.protocols.play import Play
 from blindplay.protocols.specs import flag, format_spec, real, whole
 

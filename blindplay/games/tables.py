@@ -7,10 +7,10 @@ import numpy as np
 
 from blindplay.games.additive import Additive
 from blindplay.games.arrays import MAX_NUMBERS, ranks
-from blindplay.games.base import Game
 from blindplay.games.normal_form import MAX_AGENTS, NormalForm
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Floats, Ints
+from blindplay.protocols.game import Game
 from blindplay.protocols.play import Play
 
 SMALL = 300_000  # payoffs that take about a second to work out one by one

@@ -9,9 +9,9 @@ from typing import Any
 from blindplay import rules
 from blindplay.protocols.definition import Plan, define
 from blindplay.protocols.errors import InputError, unknown
+from blindplay.protocols.loading import load_rule_file
 from blindplay.protocols.rule import Rule
 from blindplay.protocols.specs import parse_spec
-from blindplay.rules.files import load_rule_file
 
 RuleLike = str | type[Rule] | Rule | Plan
 

@@ -1,0 +1,1 @@
+"""One round of play, and the loops that repeat it."""

@@ -1,0 +1,99 @@
+"""Constant difference and additivity, which differ from three agents on, and conversion to additive form."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from blindplay.games.additive import Additive
+from blindplay.games.arrays import TIE
+from blindplay.games.dispersion import Dispersion
+from blindplay.games.partial import PartialDispersion
+from blindplay.games.tables import is_small, payoff_table
+from blindplay.games.theory.verdict import UNDECIDED, YES, Profile, Verdict, all_on, first, in_turn, moved, no
+from blindplay.games.weighted import WeightedDispersion
+from blindplay.protocols.errors import InputError
+from blindplay.protocols.game import Game
+
+
+class AdditiveFit(NamedTuple):
+    game: Additive
+    rms_error: float
+    max_error: float
+
+
+def has_constant_difference(game: Game) -> Verdict:
+    """Definition 4: a switch changes the mover's own payoff by an amount that the others cannot affect."""
+    return _constant(game, everyone=False)
+
+
+def is_additive(game: Game) -> Verdict:
+    """A switch changes every agent's payoff by an amount that the others cannot affect."""
+    return _constant(game, everyone=True)
+
+
+def to_additive(game: Game) -> Additive:
+    """The game in additive form, by Theorem 2 as repaired for three or more agents."""
+    if isinstance(game, Additive):
+        return game
+    if not (verdict := is_additive(game)):
+        outcomes = ", ".join(f"{name} = {outcome}" for name, outcome in zip("ABCD", verdict.outcomes, strict=True))
+        raise InputError(f"{game.name} is not additive: {verdict.reason}" + (f" ({outcomes})" if game.n <= 20 else ""))
+    table, matrices = payoff_table(game), []
+    origin = (0,) * game.n
+    for giver in range(game.n):
+        alone = np.moveaxis(table, giver, -1)[origin[1:]]  # [receiver, action]
+        matrix = alone - table[origin][:, None]
+        payee = (giver + 1) % game.n  # each agent's payoff at the origin comes from exactly one giver
+        matrix[payee] = alone[payee]
+        matrices.append(matrix)
+    return _named_like(game, Additive(matrices, game.name))
+
+
+def nearest_additive(game: Game) -> AdditiveFit:
+    """The additive game with the least squared error over all payoffs: the main effects of each agent's action."""
+    if isinstance(game, Additive):
+        return AdditiveFit(game, 0.0, 0.0)
+    if is_additive(game).holds:
+        return AdditiveFit(to_additive(game), 0.0, 0.0)
+    table, seats = payoff_table(game), range(game.n)
+    mean = table.mean(tuple(seats))
+    effects = [table.mean(tuple(s for s in seats if s != giver)) - mean + mean / game.n for giver in seats]
+    fitted = _named_like(game, Additive([effect.T for effect in effects], f"additive fit of {game.name}"))
+    errors = np.abs(table - payoff_table(fitted))
+    worst = float(errors.max())
+    rms = worst * float(np.sqrt(np.mean((errors / worst) ** 2))) if worst else 0.0  # scaled, lest squares overflow
+    return AdditiveFit(fitted, rms, worst)
+
+
+def _constant(game: Game, everyone: bool) -> Verdict:
+    if isinstance(game, Additive) or game.n == 1 or game.k == 1:
+        return YES
+    if isinstance(game, Dispersion | PartialDispersion | WeightedDispersion):
+        # The second agent's switch between two actions gains in one company and loses in its mirror image.
+        company = in_turn(game) if isinstance(game, Dispersion) and not game.pays_occupied else all_on(game, 0)
+        return _witness(game, 1, 1, 1, company, np.where(company < 2, 1 - company, company))
+    if not is_small(game):
+        return UNDECIDED
+    table = payoff_table(game)
+    for receiver, rounding in enumerate(np.broadcast_to(game.rounding, game.n)):
+        payoffs = table[..., receiver]
+        # Rounding of the payoffs themselves, and of larger terms that cancelled when they were summed.
+        tolerance = game.n * TIE * np.abs(payoffs).max() + 1e-12 * np.ptp(payoffs) + 4 * rounding
+        for mover in range(game.n) if everyone else [receiver]:
+            change = payoffs - payoffs.take([0], mover)
+            at_origin = change[tuple(slice(None) if seat == mover else slice(1) for seat in range(game.n))]
+            if (varies := np.abs(change - at_origin) > tolerance).any():
+                outcome = first(varies)
+                return _witness(game, mover, receiver, outcome[mover], all_on(game, 0), outcome)
+    return YES
+
+
+def _witness(game: Game, mover: int, receiver: int, action: int, *companies: Profile) -> Verdict:
+    whose = "its own payoff" if mover == receiver else "the payoff of {}"
+    reason = "the same switch by {} changes " + whose + " by one amount from A to B and by another from C to D"
+    return no(game, reason, (mover, receiver), *(moved(c, mover, a) for c in companies for a in (0, action)))
+
+
+def _named_like(original: Game, game: Additive) -> Additive:
+    game.names = original.names
+    return game

@@ -1,0 +1,83 @@
+"""Runs both papers' experiments, and judges their claims."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from blindplay.coordinator.watcher import Watcher
+from blindplay.papers import additive_theory, additive_trials, dispersion_theory, dispersion_trials, output
+from blindplay.papers.claims import Claim
+from blindplay.papers.experiments import experiments
+from blindplay.papers.results import Results
+from blindplay.protocols.errors import BlindplayError, InputError
+from blindplay.protocols.specs import flag
+from blindplay.studies.load import Study, read_manifest
+from blindplay.studies.schema import MANIFEST
+from blindplay.studies.sweep import sweep
+
+
+@dataclass(frozen=True, repr=False)
+class Reproduction:
+    claims: dict[str, Claim]  # by key, in the papers' order
+    study: Study
+    quick: bool
+
+    @property
+    def page(self) -> Path:
+        return self.study.folder / output.PAGE
+
+    @property
+    def summary(self) -> str:
+        return output.summary(list(self.claims.values()))
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `claims.json` holds."""
+        return output.document(list(self.claims.values()), self.quick)
+
+    def __repr__(self) -> str:
+        return f"<reproduction in {self.study.folder}: {self.summary}>"
+
+
+def reproduce(
+    out: str | os.PathLike[str],
+    *,
+    quick: bool = False,
+    workers: int | None = None,
+    address: str | None = None,
+    watch: Watcher | None = None,
+) -> Reproduction:
+    """Play both papers' experiments into the folder `out`, and write there the claims, Figure 2 and an HTML page.
+
+    The folder is an ordinary study, so the same call resumes. A `quick` run plays too few trials to decide every claim.
+    """
+    quick = flag("quick", quick)
+    _check_folder(out)
+    study = sweep(experiments(quick), out, workers=workers, address=address, watch=watch)
+    claims = judge(Results.of(study))
+    try:
+        output.write(study, claims, quick)
+    except OSError as error:
+        cause = error.strerror or error
+        raise BlindplayError(f"cannot write to {study.folder}: {cause}. The trials are safe; run it again") from None
+    return Reproduction({claim.key: claim for claim in claims}, study, quick)
+
+
+def judge(results: Results) -> list[Claim]:
+    return [
+        *dispersion_theory.CHECKS.judge_all(),
+        *dispersion_trials.CHECKS.judge_all(results),
+        *additive_theory.CHECKS.judge_all(),
+        *additive_trials.CHECKS.judge_all(results),
+    ]
+
+
+def _check_folder(out: str | os.PathLike[str]) -> None:
+    """`sweep` would take another study's folder for a changed study, and replace its tables."""
+    if not isinstance(out, str | os.PathLike):
+        raise InputError(f"out must be a folder, not {out!r}")
+    folder = Path(out).expanduser()
+    if os.path.exists(folder / MANIFEST):
+        names = {cell["columns"].get("name") for cell in read_manifest(folder)["cells"]}
+        if names and not {"figure-2", "urn"} <= names:
+            raise InputError(f"{folder} holds another study; choose a new or empty folder")

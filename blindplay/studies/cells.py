@@ -1,0 +1,201 @@
+"""Validates the cells of a study, and describes each so that a report needs nothing but the stored folder."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from os import PathLike, fspath
+from typing import Any
+
+import numpy as np
+
+from blindplay.coordinator import placement as placing
+from blindplay.coordinator.backlog import family
+from blindplay.coordinator.ray_session import Node
+from blindplay.coordinator.setup import make_experiment
+from blindplay.coordinator.vetting import vet
+from blindplay.engine.experiment import Experiment, Group
+from blindplay.protocols.definition import Plan
+from blindplay.protocols.errors import InputError
+from blindplay.protocols.game import Game
+from blindplay.protocols.specs import flag, one_of, whole
+from blindplay.studies.grid import AXES, Point
+from blindplay.studies.keys import cell_key, short_hash, source_hash
+from blindplay.studies.schema import RESERVED
+
+DEFAULT_TRIALS = 100
+LABELLED_SEATS, LABELLED_ACTIONS = 16, 256
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    experiment: Experiment
+    trials: int
+    placement: str
+    audit: bool = False
+    name: str | None = None
+    channel: Any = None
+    options: Mapping[str, Any] = field(default_factory=dict)  # the game's
+
+    @cached_property
+    def key(self) -> str:
+        return cell_key(self.experiment)
+
+    @property
+    def title(self) -> str:
+        x = self.experiment
+        shown = x.restrictions.active() | {"channel": self.channel, "seed": x.seed}
+        return _title(self.name, x.rule, x.game.name, {key: value for key, value in shown.items() if value})
+
+
+def _title(name: Any, rule: str, game: str, settings: Mapping[str, Any]) -> str:
+    head = f"{name}: " * bool(name) + f"{rule} on {game}"
+    return ", ".join([head, *(f"{key}={value}" for key, value in settings.items())])
+
+
+@contextmanager
+def _naming(title: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"cell {title}: {error}") from None
+
+
+def make_cell(point: Point) -> Cell:
+    settings = dict(point.settings)
+    name, rule = settings.pop("name", None), " + ".join(plan.name for plan in point.plans)
+    with _naming(_title(name, rule, point.game.name, {key: settings[key] for key in AXES if key in settings})):
+        if not isinstance(name, str | None):
+            raise InputError(f"name must be text, not {name!r}")
+        trials = whole("trials", settings.pop("trials", DEFAULT_TRIALS), 1)
+        placement = one_of("placement", settings.pop("placement", "fused"), placing.PLACEMENTS)
+        audit = flag("audit", settings.pop("audit", True))
+        experiment = make_experiment(point.game, point.plans, **settings)
+    return Cell(experiment, trials, placement, audit, name, settings.get("channel"), point.options)
+
+
+def check_fit(cells: Iterable[Cell], nodes: Sequence[Node]) -> None:
+    checked = set()
+    for cell in cells:
+        x = cell.experiment
+        sizes = family(x), x.rule, x.game.n, x.game.k, x.restrictions.delay, x.stop, x.recording, cell.placement
+        if sizes not in checked:
+            checked.add(sizes)
+            with _naming(cell.title):
+                placing.check_fits(x, cell.placement, nodes)
+
+
+def vet_cells(cells: Sequence[Cell]) -> list[Cell]:
+    """Vets users' rules on the smallest cell of each family, and carries the verdict over to the others."""
+    obstacles: dict[Any, list[str]] = {}
+    vetted = {}
+    for cell in sorted(cells, key=lambda cell: cell.experiment.game.n):
+        x = cell.experiment
+        if all(group.plan.definition.builtin for group in x.groups):
+            continue
+        types = tuple(type(value) for group in x.groups for value in group.values.values())
+        kind = family(x), tuple(x.restrictions.active()), types, x.game.n == 1
+        if kind not in obstacles:
+            with _naming(cell.title):
+                obstacles[kind] = [group.plan.obstacle for group in vet(x, cell.placement).groups]
+        if any(obstacles[kind]):
+            pairs = zip(x.groups, obstacles[kind], strict=True)
+            groups = tuple(replace(group, plan=replace(group.plan, obstacle=why)) for group, why in pairs)
+            vetted[cell] = replace(cell, experiment=replace(x, groups=groups))
+    return [vetted.get(cell, cell) for cell in cells]
+
+
+def describe_cells(cells: Sequence[Cell]) -> list[dict[str, Any]]:
+    """The manifest's entries. A cell that a study names twice gets one, with the greater number of trials."""
+    entries = [_entry(cell) for cell in cells]
+    _tell_apart(entries, "game", [entry["game"]["fingerprint"] for entry in entries])
+    _tell_apart(entries, "rule", [short_hash(*sorted({r["source_hash"] for r in e["rules"]})) for e in entries])
+    unique: dict[str, dict[str, Any]] = {}
+    for entry in entries:
+        first = unique.setdefault(entry["id"], entry)
+        first["trials"] = max(first["trials"], entry["trials"])
+    return list(unique.values())
+
+
+def _tell_apart(entries: list[dict[str, Any]], column: str, hashes: list[str]) -> None:
+    """Two games or rules of one name must not be pooled by someone who groups the rows by it."""
+    meanings: dict[str, set[str]] = {}
+    for entry, meaning in zip(entries, hashes, strict=True):
+        meanings.setdefault(entry["columns"][column], set()).add(meaning)
+    for entry, meaning in zip(entries, hashes, strict=True):
+        if len(meanings[entry["columns"][column]]) > 1:
+            entry["columns"][column] += f" #{meaning[:6]}"
+
+
+def _entry(cell: Cell) -> dict[str, Any]:
+    x = cell.experiment
+    channel = " + ".join(cell.channel) if isinstance(cell.channel, list | tuple) else cell.channel
+    columns = {"name": cell.name, "game": x.game.name, "rule": x.rule, "n": x.game.n, "k": x.game.k}
+    columns |= {"channel": channel, "seed": x.seed, "stop": str(x.stop), "cap": x.rounds}
+    columns |= {key: value for key, value in cell.options.items() if key not in ("n", "k")}
+    columns |= _parameter_columns([group.plan for group in x.groups], RESERVED | columns.keys())
+    columns = jsonable({name: value for name, value in columns.items() if value is not None})
+    return {
+        "id": short_hash(cell.key, cell.name, x.game.name, x.rule, channel, columns.get("ratio"))[:12],
+        "key": cell.key,
+        "title": cell.title,
+        "trials": cell.trials,
+        "placement": cell.placement,
+        "columns": columns,
+        "restrictions": x.restrictions.active(),
+        "game": _game(x.game),
+        "rules": [_rule(group) for group in x.groups],
+        "recorded": {"rounds": bool(x.recording.rounds), "actions": x.recording.actions, "state": [*x.recording.state]},
+    }
+
+
+def _parameter_columns(plans: list[Plan], taken: set[str]) -> dict[str, Any]:
+    """Those that the user set. Where a mix gives one several values, only the rule's name shows them."""
+    values: dict[str, list[Any]] = {}
+    for plan in plans:
+        for name, value in plan.options.items():
+            values.setdefault(f"rule_{name}" if name in taken else name, []).append(jsonable(value))
+    return {name: found[0] for name, found in values.items() if found.count(found[0]) == len(found)}
+
+
+@lru_cache(maxsize=256)
+def _game(game: Game) -> dict[str, Any]:
+    entry = {name: getattr(game, name) for name in ("name", "kind", "disperses", "goal", "n", "k", "fingerprint")}
+    if not game.disperses and game.k <= LABELLED_ACTIONS:
+        seats = range(min(game.n, LABELLED_SEATS))
+        entry["agents"] = [game.agent(seat) for seat in seats]
+        entry["labels"] = [[game.label(seat, a) for a in range(game.action_counts[seat])] for seat in seats]
+    return jsonable(entry)
+
+
+def _rule(group: Group) -> dict[str, Any]:
+    definition = group.plan.definition
+    return {
+        "name": definition.name,
+        "spec": group.plan.name,
+        "builtin": definition.builtin,
+        "interpreted": bool(group.plan.obstacle),
+        "agents": len(group.seats),
+        "sees": [channel.name for channel in definition.sees],
+        "knows": list(definition.knows),
+        "parameters": jsonable({name: group.values[name] for name in definition.defaults}),
+        "source_hash": source_hash(definition),
+    }
+
+
+def jsonable(value: Any) -> Any:
+    """Plain data as it is, and anything else by its name."""
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else str(value)
+    if isinstance(value, Mapping):
+        return {str(key): jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [jsonable(item) for item in value]
+    if isinstance(value, np.ndarray | np.generic):
+        return jsonable(value.tolist()) if value.size <= 256 else f"array {value.shape} #{short_hash(value)[:6]}"
+    if isinstance(value, PathLike):
+        return fspath(value)
+    return str(getattr(value, "name", None) or getattr(value, "__name__", type(value).__name__))

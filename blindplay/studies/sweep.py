@@ -1,0 +1,60 @@
+"""Runs a study."""
+
+import os
+from contextlib import ExitStack
+
+from blindplay.coordinator.vetting import interpreted_notes
+from blindplay.coordinator.watcher import Watcher
+from blindplay.coordinator.workers import Workers
+from blindplay.protocols.errors import BlindplayError
+from blindplay.studies.cells import check_fit, make_cell, vet_cells
+from blindplay.studies.conduct import conduct
+from blindplay.studies.grid import StudyLike, expand, read_study
+from blindplay.studies.load import Study
+from blindplay.studies.store import open_store
+
+SHOWN_FAILURES = 5
+
+
+class StudyError(BlindplayError):
+    """A cell or the audit failed. `study` holds all that was played."""
+
+    study: Study
+
+
+def sweep(
+    study: StudyLike,
+    out: str | os.PathLike[str],
+    *,
+    workers: int | None = None,
+    address: str | None = None,
+    watch: Watcher | None = None,
+) -> Study:
+    """Play every cell of `study`, a TOML file or a dict of the same keys, and store the trials in the folder `out`.
+
+    Only what the folder lacks is played, so the same call resumes. A cell that fails leaves the others to finish,
+    and then raises `StudyError`.
+    """
+    watch = watch or Watcher()
+    with ExitStack() as stack:
+        stack.callback(watch.end)
+        crew = stack.enter_context(Workers(address, workers, watch))
+        watch.stage("checking the cells")
+        keys, folder = read_study(study)
+        cells = [make_cell(point) for point in expand(keys, folder)]
+        if not address:
+            check_fit(cells, crew.nodes)
+        cells = vet_cells(cells)
+        for note in dict.fromkeys(note for cell in cells for note in interpreted_notes(cell.experiment)):
+            watch.note(note)
+        store = stack.enter_context(open_store(out))
+        conduct(keys, cells, store, crew, watch)
+        stored = Study(store.folder)
+    problems = [f"the audit of {one['cell']} failed: {one['problem']}" for one in stored.audit if not one["passed"]]
+    problems += [f"cell {cell['title']} failed: {cell['error']}" for cell in stored.cells.values() if "error" in cell]
+    if problems:
+        more = len(problems) - SHOWN_FAILURES
+        error = StudyError("\n".join(problems[:SHOWN_FAILURES] + [f"and {more:,} more; see the manifest"] * (more > 0)))
+        error.study = stored
+        raise error
+    return stored
