@@ -12,6 +12,7 @@ from blindplay.protocols.definition import Plan
 from blindplay.protocols.errors import unknown
 from blindplay.protocols.fields import Ints
 from blindplay.protocols.game import Game
+from blindplay.protocols.metric import Metric
 from blindplay.protocols.restrictions import Restrictions
 from blindplay.protocols.specs import format_spec, one_of, parse_spec, real, whole
 
@@ -94,6 +95,8 @@ class Experiment:
     restrictions: Restrictions = field(default_factory=Restrictions)
     recording: Recording = field(default_factory=Recording)
     sleeping: bool = True  # skip resting agents; it changes no history
+    metrics: tuple[Metric, ...] = ()
+    burn_in: int = 0  # rounds that no mean or metric counts
 
     @property
     def interpreted(self) -> bool:
