@@ -15,7 +15,6 @@ from .coordinator.check import check as check
 from .coordinator.loopback_cluster import loopback_cluster as loopback_cluster
 from .coordinator.ray_session import shutdown as shutdown
 from .coordinator.result import Result as Result
-from .coordinator.run import run as run
 from .coordinator.watcher import Watcher as Watcher
 from .games.additive import Additive as Additive
 from .games.catalog import load_game as load_game
@@ -80,5 +79,6 @@ from .rules.samplers import boltzmann as boltzmann
 from .rules.samplers import weighted as weighted
 from .studies.load import Study as Study
 from .studies.load import load as load
+from .studies.run import run as run
 from .studies.sweep import StudyError as StudyError
 from .studies.sweep import sweep as sweep

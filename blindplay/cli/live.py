@@ -14,10 +14,10 @@ from rich.text import Text
 
 from blindplay.cli.pictures import shares, spread
 from blindplay.cli.text import plain
-from blindplay.coordinator.run import run
 from blindplay.coordinator.watcher import Watcher
 from blindplay.engine.experiment import Experiment
 from blindplay.engine.scores import SHOWN_ACTIONS, SHOWN_SEATS, Snapshot, Tick
+from blindplay.studies.run import run
 
 PLAIN_SECONDS = 10  # between lines of progress, when the output is not a terminal
 REPLAY_ROUNDS, REPLAY_SECONDS = 60, 0.35

@@ -46,7 +46,7 @@ def execute(args: argparse.Namespace) -> int:
 
     from blindplay.cli.live import Live, replay
     from blindplay.cli.result import result_table
-    from blindplay.coordinator.run import run
+    from blindplay.studies.run import run
 
     settings = {
         name: value for name, value in vars(args).items() if name not in ("execute", "version", "json", "replay")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from blindplay.coordinator.run import run
+from blindplay.coordinator.run import play
 from blindplay.coordinator.setup import make_experiment
 from blindplay.coordinator.vetting import interpreted_notes, probe, vet
 from blindplay.coordinator.watcher import Watcher
@@ -168,10 +168,10 @@ class _Examination:
         return f"{declared}, and does as well under private labels"
 
     def placements(self) -> str:
-        settings: dict[str, Any] = {"trials": TRIALS, "rounds": ROUNDS, "stop": "never", "watch": _Silent()}
-        fused = run(self.games[0], self.plan, placement="fused", **settings).digest
+        experiment = make_experiment(self.games[0], self.plan, rounds=ROUNDS, stop="never")
+        fused = play(experiment, TRIALS, "fused", watch=_Silent()).digest
         for placement in ("actors", "pooled"):
-            if run(self.games[0], self.plan, placement=placement, **settings).digest != fused:
+            if play(experiment, TRIALS, placement, watch=_Silent()).digest != fused:
                 raise RuleError(
                     f"it plays differently on `{placement}` than fused, so its agents share something, "
                     "such as a Summary that remembers earlier rounds"

@@ -1,49 +1,53 @@
 """Plays one experiment."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
-from typing import Any
 
 from blindplay.coordinator import placement as placing
 from blindplay.coordinator.backlog import Work, result_bytes
 from blindplay.coordinator.dispatch import dispatch
 from blindplay.coordinator.result import Result
-from blindplay.coordinator.setup import make_experiment
 from blindplay.coordinator.vetting import interpreted_notes, vet
 from blindplay.coordinator.watcher import Update, Watcher
 from blindplay.coordinator.workers import Workers
 from blindplay.engine.experiment import Experiment
 from blindplay.engine.scores import Scores, Tick
-from blindplay.games.catalog import GameLike
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.specs import one_of, whole
-from blindplay.rules.catalog import RuleLike
 
 SLOW_SECONDS = 5
 
+# Plays so many trials in a placement, and returns the work with the scores of its chunks.
+Player = Callable[[Experiment, int, str, Workers, Watcher], tuple[Work, list[Scores]]]
 
-def run(
-    game: GameLike,
-    rule: RuleLike | Sequence[RuleLike],
-    *,
-    trials: int = 100,
+
+def in_memory(
+    experiment: Experiment, trials: int, placement: str, crew: Workers, watch: Watcher
+) -> tuple[Work, list[Scores]]:
+    work, parts = Work("", experiment, placement, trials, [range(trials)]), []
+    watch.begin_study([("", work)])
+    crew.start([work])
+    with closing(dispatch([work], crew)) as updates:
+        for update in updates:
+            parts += [scores for _, scores in update.finished]
+            watch.update(update)
+            if work.error:
+                break
+    return work, parts
+
+
+def play(
+    experiment: Experiment,
+    trials: int,
     placement: str | None = None,
+    *,
     workers: int | None = None,
     address: str | None = None,
-    out: str | os.PathLike[str] | None = None,
     watch: Watcher | None = None,
-    **settings: Any,
+    player: Player = in_memory,
 ) -> Result:
-    """Play `trials` trials of `game`, with `rule` or with several rules dealt to the seats in turn.
-
-    `placement` is "actors" (the default up to 16 agents a node), "pooled" (the default past that) or "fused" (the
-    fastest); it never changes a result. `settings` are those of `make_experiment`: `rounds`, `stop`, `seed`,
-    `channel`, `stress`, `record`, `record_actions`, `record_state`, and the restrictions, such as `loss`.
-    With `out`, the trials are stored in that folder as a study of one cell, and the same call resumes.
-    """
+    """Vet the experiment, choose its placement unless one is given, and have `player` play it."""
     watch = watch or Watcher()
-    experiment = make_experiment(game, rule, **settings)
     trials = whole("trials", trials, 1)
     if placement is not None:
         one_of("placement", placement, placing.PLACEMENTS)
@@ -62,11 +66,7 @@ def run(
             watch.note(note)
         if chosen == "pooled" and not placement:
             watch.note(f"{experiment.game.n:,} agents are too many for an actor each, so they are pooled in a few")
-        relay = Relay(watch, crew)
-        if out is None:
-            work, parts = _play(experiment, trials, chosen, crew, relay)
-        else:
-            work, parts = _play_stored(experiment, trials, chosen, crew, relay, out, settings)
+        work, parts = player(experiment, trials, chosen, crew, Relay(watch, crew))
     if work.error:
         raise work.error
     return Result(experiment, Scores.join(sorted(parts, key=lambda part: part.rows["trial"][0])), chosen, work.seconds)
@@ -98,39 +98,3 @@ class Relay(Watcher):
         if work.seconds > SLOW_SECONDS and work.done < work.trials and not self.advised:
             self.note("every round costs a message to each actor; `--placement fused` gives the same result far faster")
             self.advised = True
-
-
-def _play(
-    experiment: Experiment, trials: int, placement: str, crew: Workers, watch: Watcher
-) -> tuple[Work, list[Scores]]:
-    work, parts = Work("", experiment, placement, trials, [range(trials)]), []
-    watch.begin_study([("", work)])
-    crew.start([work])
-    with closing(dispatch([work], crew)) as updates:
-        for update in updates:
-            parts += [scores for _, scores in update.finished]
-            watch.update(update)
-            if work.error:
-                break
-    return work, parts
-
-
-def _play_stored(
-    experiment: Experiment,
-    trials: int,
-    placement: str,
-    crew: Workers,
-    watch: Watcher,
-    out: Any,
-    settings: dict[str, Any],
-) -> tuple[Work, list[Scores]]:
-    # These import pyarrow, which a run that stores nothing should not wait for.
-    from blindplay.studies.cells import Cell
-    from blindplay.studies.conduct import conduct
-    from blindplay.studies.store import open_store
-
-    cell = Cell(experiment, trials, placement, channel=settings.get("channel"))
-    study = {"game": experiment.game.name, "rule": experiment.rule, "trials": trials, "placement": placement} | settings
-    with open_store(out) as store:
-        work = conduct(study, [cell], store, crew, watch)[cell.key]
-        return work, list(store.journal.read(cell.key, trials))

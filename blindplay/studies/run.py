@@ -1,0 +1,117 @@
+"""Runs one experiment, which it may store as a study of one cell."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from blindplay.coordinator.backlog import Work
+from blindplay.coordinator.result import Result
+from blindplay.coordinator.run import in_memory, play
+from blindplay.coordinator.setup import make_experiment
+from blindplay.coordinator.watcher import Watcher
+from blindplay.coordinator.workers import Workers
+from blindplay.engine.experiment import Experiment
+from blindplay.engine.scores import Scores
+from blindplay.games.catalog import GameLike
+from blindplay.protocols.errors import unknown
+from blindplay.rules.catalog import RuleLike
+
+OWN = ("game", "rule", "trials", "placement", "workers", "address", "out", "watch", "misspelt")
+
+
+def run(
+    game: GameLike,
+    rule: RuleLike | Sequence[RuleLike],
+    *,
+    trials: int = 100,
+    rounds: int | None = None,
+    stop: str | None = None,
+    seed: int | None = None,
+    channel: str | Sequence[str] | None = None,
+    noise: float | None = None,
+    delay: int | None = None,
+    loss: float | None = None,
+    count_cap: int | None = None,
+    sample: int | None = None,
+    private_labels: bool | None = None,
+    idle: float | None = None,
+    tremble: float | None = None,
+    crash: float | None = None,
+    crash_round: int | None = None,
+    join: float | None = None,
+    join_round: int | None = None,
+    stress: bool | None = None,
+    record: str | int | Sequence[int] | None = None,
+    record_actions: bool | None = None,
+    record_state: str | Sequence[str] | None = None,
+    placement: str | None = None,
+    workers: int | None = None,
+    address: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+    watch: Watcher | None = None,
+    **misspelt: Any,
+) -> Result:
+    """Play `trials` trials of `game`, with `rule` or with several rules dealt to the seats in turn.
+
+    An option that is None has its default, and every restriction is off by default.
+
+    Args:
+        game: A name such as "dispersion:n=8", a file, payoff arrays, or a `Game`.
+        rule: A name such as "urn:balls=1", a file such as "mine.py:Mine", a `Rule` class, or a list of these.
+        trials: How many independent trials to play.
+        rounds: The cap on a trial (10^6), or its length if nothing stops it (1,000).
+        stop: "goal", "never", or "dominant:share=0.9,window=1000". The default depends on the game.
+        seed: Decides every random draw (0).
+        channel: Refuses rules that need more than this channel. A list is dealt to the seats in turn.
+        noise: The chance that a bit is flipped or a count is off by one, and the deviation added to payoffs.
+        delay: The rounds by which feedback is late.
+        loss: The chance that an agent's feedback on a round is lost.
+        count_cap: Counts above this are reported as this.
+        sample: An agent sees only this many of the other actions' counts.
+        private_labels: Each agent numbers the actions in its own random order.
+        idle: The chance that an agent sits a round out.
+        tremble: The chance that an action is replaced by a random one.
+        crash: The share of the agents that crash.
+        crash_round: The first round that they miss (100).
+        join: The share of the agents that join late.
+        join_round: The first round that they play (100).
+        stress: Play a rule even where it lacks knowledge that it declares.
+        record: Keep a trace every so many rounds, at the listed rounds, or at "log" spacing.
+        record_actions: Keep everyone's action in the trace.
+        record_state: The fields of the agents' state to keep at the end of each trial.
+        placement: "actors" (the default up to 16 agents a node), "pooled" (past that) or "fused" (the fastest).
+            It never changes a result.
+        workers: How many cores to use (all).
+        address: The Ray cluster to join.
+        out: A folder that stores the trials as a study of one cell. The same call then resumes.
+        watch: A `Watcher` that follows the progress, such as `Live()`.
+        misspelt: Any other keyword is refused, with the nearest valid one.
+    """
+    settings = {name: value for name, value in locals().items() if name not in OWN and value is not None}
+    for name in misspelt:
+        raise unknown("setting", name, run.__kwdefaults__ or ())
+    experiment = make_experiment(game, rule, **settings)
+    player = in_memory if out is None else partial(_stored, out, settings)
+    return play(experiment, trials, placement, workers=workers, address=address, watch=watch, player=player)
+
+
+def _stored(
+    out: str | os.PathLike[str],
+    settings: dict[str, Any],
+    experiment: Experiment,
+    trials: int,
+    placement: str,
+    crew: Workers,
+    watch: Watcher,
+) -> tuple[Work, list[Scores]]:
+    # These import pyarrow, which a run that stores nothing should not wait for.
+    from blindplay.studies.cells import Cell
+    from blindplay.studies.conduct import conduct
+    from blindplay.studies.store import open_store
+
+    cell = Cell(experiment, trials, placement, channel=settings.get("channel"))
+    study = {"game": experiment.game.name, "rule": experiment.rule, "trials": trials, "placement": placement} | settings
+    with open_store(out) as store:
+        work = conduct(study, [cell], store, crew, watch)[cell.key]
+        return work, list(store.journal.read(cell.key, trials))
