@@ -5,20 +5,16 @@ import hashlib
 import inspect
 import warnings
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 import numba
-import numba.cpython.hashing  # defines symbols that a cached kernel may use
-from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.runtime import rtsys
 from numba.extending import overload_method, register_model
 
 from blindplay.native import intrinsics
+from blindplay.native.cache import KernelCache
 from blindplay.native.fragments import Fragment
 from blindplay.native.layout import Layout, Rows
 from blindplay.native.views import View, ViewModel
@@ -103,11 +99,6 @@ def _key(layout: Layout, fixed: bool) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:20]
 
 
-@cache
-def _machinery() -> bytes:
-    return b"".join(path.read_bytes() for path in [*sorted(Path(__file__).parent.glob("*.py")), Path(streams.__file__)])
-
-
 FIRST: Any = None  # both are replaced in each copy of `_entry`
 SECOND: Any = None
 
@@ -131,8 +122,7 @@ class Kernel:
                     name: intrinsics.opener(_view(layout, fixed), layout.table.nbytes)
                     for name, layout in (("FIRST", first), ("SECOND", second))
                 }
-                # Numba's cache notices changes to this file only, so all else that matters goes into the name.
-                entry = _rebound(_entry, openers, hashlib.sha256(key.encode() + _machinery()).hexdigest()[:24])  # type: ignore[arg-type]
+                entry = _rebound(_entry, openers, key)  # type: ignore[arg-type]
                 _kernels[key] = _compile(entry, keeps_gil)
         self._dispatcher = _kernels[key]
 
@@ -150,18 +140,6 @@ class Kernel:
         return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
 
 
-class _Cache(FunctionCache):
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """Numba first imports everything that it could compile, which takes half a second. Loading needs none of it."""
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # a full disk costs a later compile, and nothing else
-            super().save_overload(signature, compiled)
-
-
 def _compile(entry: FunctionType, keeps_gil: bool) -> Any:
     # NUMBA_BOUNDSCHECK=0 would let a rule read its neighbour's state.
     setting, numba.config.BOUNDSCHECK = numba.config.BOUNDSCHECK, None
@@ -170,8 +148,7 @@ def _compile(entry: FunctionType, keeps_gil: bool) -> Any:
     try:
         with warnings.catch_warnings(action="ignore", category=numba.NumbaWarning):
             dispatcher = numba.njit(nogil=not keeps_gil, no_cfunc_wrapper=True)(entry)
-            with suppress(RuntimeError):  # there is no folder that it may write to
-                dispatcher._cache = _Cache(entry)
+            dispatcher._cache = KernelCache(entry.__qualname__)
             dispatcher.compile(numba.int64(*intrinsics.KERNEL_ARGUMENTS))
             dispatcher.disable_compile()
             return dispatcher
