@@ -4,16 +4,17 @@ import importlib
 import pkgutil
 from collections.abc import Mapping
 from functools import cache
+from os import PathLike
 from typing import Any
 
 from blindplay import rules
 from blindplay.protocols.definition import Plan, define
 from blindplay.protocols.errors import InputError, unknown
-from blindplay.protocols.loading import load_rule_file
+from blindplay.protocols.loading import load_class, split_file_spec
 from blindplay.protocols.rule import Rule
 from blindplay.protocols.specs import parse_spec
 
-RuleLike = str | type[Rule] | Rule | Plan
+RuleLike = str | PathLike[str] | type[Rule] | Rule | Plan
 
 
 @cache
@@ -33,12 +34,11 @@ def load_rule(rule: RuleLike, options: Mapping[str, Any] | None = None) -> Plan:
         return Plan(define(type(rule)), vars(rule) | options)
     if isinstance(rule, type) and issubclass(rule, Rule):
         return Plan(define(rule), options)
+    if spec := split_file_spec(rule):
+        return Plan(define(load_class(spec.file, spec.name, Rule)), spec.options | options)
     if not isinstance(rule, str):
-        raise InputError(f"a rule is a name or a subclass of Rule, not {rule!r}")
-    path, suffix, rest = (rule + ":").partition(".py:")
-    name, given = parse_spec(rest.removesuffix(":") if suffix else rule)
-    if suffix:
-        return Plan(define(load_rule_file(f"{path}.py", name)), given | options)
+        raise InputError(f"a rule is a name, a .py file or a subclass of Rule, not {rule!r}")
+    name, given = parse_spec(rule)
     if name not in named_rules():
         raise unknown("rule", name, named_rules())
     return Plan(define(named_rules()[name]), given | options)
