@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from blindplay.analysis.digits import number
 from blindplay.analysis.estimates import estimate, growth, percent
 from blindplay.analysis.evidence import Entry, fixed_length
 from blindplay.analysis.page import Section, Table
 from blindplay.analysis.series import along, contrast, label, settings
+from blindplay.coordinator.digits import number
 from blindplay.studies.load import Study
 from blindplay.studies.schema import QUANTILES
 

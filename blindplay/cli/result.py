@@ -5,8 +5,8 @@ import math
 import numpy as np
 from rich.table import Table
 
-from blindplay.analysis.digits import number
 from blindplay.cli.text import plain
+from blindplay.coordinator.digits import number
 from blindplay.coordinator.intervals import mean_interval, share_interval
 from blindplay.coordinator.result import Result
 from blindplay.protocols.fields import Floats

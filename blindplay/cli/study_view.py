@@ -12,10 +12,10 @@ from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 from rich.text import Text
 
-from blindplay.analysis.digits import number
 from blindplay.cli.live import PLAIN_SECONDS, Live
 from blindplay.cli.text import plain
 from blindplay.coordinator.backlog import SETUP_SECONDS, Work
+from blindplay.coordinator.digits import number
 from blindplay.coordinator.watcher import Update
 from blindplay.studies.load import Study
 from blindplay.studies.tally import Tally
