@@ -16,7 +16,7 @@ from support import command, fused
 import blindplay
 from blindplay.cli.live import Live
 from blindplay.cli.main import main
-from blindplay.coordinator import workers as crew
+from blindplay.coordinator import workers
 
 BLINDPLAY = [sys.executable, "-m", "blindplay"]
 FREEZE = "run dispersion:n=8 --rule freeze"
@@ -59,7 +59,7 @@ FREEZE = "run dispersion:n=8 --rule freeze"
     ],
 )
 def test_bad_input_gets_one_message_before_ray_starts(capsys, monkeypatch, arguments, message):
-    monkeypatch.setattr(crew, "ray_session", lambda *_: pytest.fail("Ray was started"))
+    monkeypatch.setattr(workers, "ray_session", lambda *_: pytest.fail("Ray was started"))
     assert main(arguments.split()) == 2
     out, err = capsys.readouterr()
     assert (out, err.count("\n")) == ("", 1)

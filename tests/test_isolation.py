@@ -10,7 +10,7 @@ from ray import cloudpickle
 from support import Scripted
 
 from blindplay import Additive, Rule
-from blindplay.coordinator.actors import Actors
+from blindplay.actors.actors import Actors
 from blindplay.coordinator.ray_session import ray_session
 from blindplay.coordinator.setup import make_experiment
 from blindplay.engine.host import Host
@@ -49,15 +49,15 @@ def listener(channel):
 
 @pytest.fixture(scope="module")
 def received():
-    with ray_session(), closing(Actors()) as cast:
-        cast.agents = [spy := ray.remote(num_cpus=0)(spy_class()).remote()]
+    with ray_session(), closing(Actors()) as actors:
+        actors.agents = [spy := ray.remote(num_cpus=0)(spy_class()).remote()]
 
         def play(rule, game, others, **limits):
             script = Scripted(script=np.array([[0, *row] for row in others]))
             rules = [rule] + [script] * len(others[0])
             experiment = make_experiment(game, rules, rounds=len(others) + 1, stop="never", **limits)
             # Streams are keyed by a hash of the game. The hash tells nothing, but it would hide the comparison.
-            list(cast.play(replace(experiment, root=7), range(3), experiment.groups))
+            list(actors.play(replace(experiment, root=7), range(3), experiment.groups))
             return ray.get(spy.log.remote())
 
         yield play

@@ -16,10 +16,10 @@ from study_support import DATA, LONG, RULE, SMALL, Counting, assert_unbroken
 
 import blindplay
 from blindplay import InputError, StudyError
+from blindplay.actors import actors
 from blindplay.cli import study_view
 from blindplay.cli.main import main
-from blindplay.coordinator import actors as cast
-from blindplay.coordinator import workers as crew
+from blindplay.coordinator import hiring, workers
 from blindplay.engine.host import Host
 from blindplay.protocols.messages import decode, encode
 from blindplay.studies.journal import Journal
@@ -62,7 +62,7 @@ def test_a_study_that_grows_or_shrinks_plays_only_what_is_new(tmp_path, monkeypa
     assert played == 360 - 200
     assert grown.trials.query("n > 2 and trial < 50").reset_index(drop=True).equals(rows)
     assert_unbroken(grown)
-    monkeypatch.setattr(crew, "ray_session", None)  # nothing is left to play
+    monkeypatch.setattr(workers, "ray_session", None)  # nothing is left to play
     for _ in range(2):
         assert sweep(SMALL, tmp_path)[0].trials.equals(rows)
     assert len(blindplay.load(tmp_path, earlier=True).trials) == 360
@@ -114,9 +114,9 @@ def test_the_audit_catches_a_broken_placement_and_passes_a_sound_one(tmp_path, m
     study = TINY | {"stop": "never", "rounds": 500, "n": 3}
     with monkeypatch.context() as patch:
         ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])
-        patch.setattr(cast, "AgentActor", ray.remote(num_cpus=0)(Crooked))
-        patch.setattr(cast, "hire", cast.Actors)  # neither an earlier test's actors, nor these for a later one
-        patch.setattr(cast, "release", cast.Actors.close)
+        patch.setattr(actors, "AgentActor", ray.remote(num_cpus=0)(Crooked))
+        patch.setattr(hiring, "hire", actors.Actors)  # neither an earlier test's actors, nor these for a later one
+        patch.setattr(hiring, "release", actors.Actors.close)
         with pytest.raises(StudyError, match=r"rule freeze plays trial \d differently .* from round 3$"):
             sweep(study, tmp_path)
     with pytest.warns(UserWarning, match="failed its audit"):

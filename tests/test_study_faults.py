@@ -14,8 +14,7 @@ from study_support import LONG, RULE, SMALL, Counting, assert_unbroken
 
 import blindplay
 from blindplay import BlindplayError, StudyError
-from blindplay.coordinator import actors as cast
-from blindplay.coordinator import jobs
+from blindplay.coordinator import hiring, jobs
 from blindplay.coordinator.ray_session import ray_session
 
 
@@ -27,15 +26,15 @@ def cluster():
 
 
 @pytest.fixture
-def casts(monkeypatch):
+def hired(monkeypatch):
     made = []
 
-    class Remembered(cast.Actors):
-        def __init__(self):
-            super().__init__()
+    class Remembered(hiring.Actors):
+        def __init__(self, *needs):
+            super().__init__(*needs)
             made.append(self)
 
-    monkeypatch.setattr(cast, "Actors", Remembered)
+    monkeypatch.setattr(hiring, "Actors", Remembered)
     return made
 
 
@@ -63,7 +62,7 @@ def test_three_nodes_share_the_work_and_get_the_users_rule_without_a_shared_disk
     assert far.digest == near.digest
 
 
-def test_a_run_survives_the_loss_of_an_agent_and_then_of_the_referee(cluster, casts, tmp_path):
+def test_a_run_survives_the_loss_of_an_agent_and_then_of_the_referee(cluster, hired, tmp_path):
     (tmp_path / "mine.py").write_text(RULE)
     rule = str(tmp_path / "mine.py")
     # This rule never rests, so the rounds go on for long enough to be seen in progress.
@@ -72,8 +71,8 @@ def test_a_run_survives_the_loss_of_an_agent_and_then_of_the_referee(cluster, ca
 
     class Killer(Counting):
         def tick(self, tick):
-            if len(killed) < len(casts) <= 2 and tick.rounds:
-                last = casts[-1]
+            if len(killed) < len(hired) <= 2 and tick.rounds:
+                last = hired[-1]
                 for actor in [*last.agents, last.referee]:
                     nodes.add(ask(actor, lambda: ray.get_runtime_context().get_node_id()))
                 killed.append(ask(last.referee if killed else last.agents[1], os.getpid))
@@ -82,7 +81,7 @@ def test_a_run_survives_the_loss_of_an_agent_and_then_of_the_referee(cluster, ca
     watch = Killer()
     result = blindplay.run(**settings, placement="actors", address=cluster.address, watch=watch)
     assert result.rows.equals(blindplay.run(**settings, placement="fused").rows)
-    assert len(casts) == 3 and sum("was lost" in note for note in watch.notes) == 2
+    assert len(hired) == 3 and sum("was lost" in note for note in watch.notes) == 2
     assert len(nodes) > 1
 
 

@@ -1,4 +1,4 @@
-"""Keeps a crew busy with jobs, and replays the chunks of a process that is lost."""
+"""Keeps the workers busy with jobs, and replays the chunks of a process that is lost."""
 
 import queue
 import threading
@@ -13,11 +13,12 @@ from blindplay.coordinator.jobs import POLL_SECONDS, News, Stream, orders, play_
 from blindplay.coordinator.placement import hosts_of
 from blindplay.coordinator.watcher import Update
 from blindplay.coordinator.workers import Workers
+from blindplay.engine.lockstep import compile_hosted
 from blindplay.engine.scores import Scores, Tick
 from blindplay.protocols.errors import BlindplayError
 
 if TYPE_CHECKING:
-    from blindplay.coordinator.actors import Actors
+    from blindplay.actors.actors import Actors
 
 TRIES = 4  # in a row without a finished chunk
 
@@ -26,24 +27,24 @@ TRIES = 4  # in a row without a finished chunk
 class Job:
     chunks: list[Chunk]
     backlog: Backlog
-    cast: "Actors | None"
+    actors: "Actors | None"
 
 
-def dispatch(works: Sequence[Work], crew: Workers) -> Generator[Update, None, None]:
+def dispatch(works: Sequence[Work], workers: Workers) -> Generator[Update, None, None]:
     """Play the missing trials, with an update several times a second. Work that fails gets an `error`, alone."""
-    with closing(Dispatcher(works, crew)) as dispatcher:
+    with closing(Dispatcher(works, workers)) as dispatcher:
         dispatcher.fill()
-        while dispatcher.running or crew.starting:
+        while dispatcher.running or workers.starting:
             finished = dispatcher.listen()
             dispatcher.fill()  # before the caller takes its time to store them
-            yield Update(finished, len(dispatcher.running), crew.cpus, len(crew.nodes))
+            yield Update(finished, len(dispatcher.running), workers.cpus, len(workers.nodes))
 
 
 class Dispatcher:
     """Each job in flight has a thread, which only passes on news. All bookkeeping is on the caller's thread."""
 
-    def __init__(self, works: Sequence[Work], crew: Workers) -> None:
-        self.crew = crew
+    def __init__(self, works: Sequence[Work], workers: Workers) -> None:
+        self.workers = workers
         self.fused = Backlog([work for work in works if work.placement == "fused"], hosted=False)
         self.hosted = Backlog([work for work in works if work.placement != "fused"], hosted=True)
         self.running: dict[Job, threading.Thread] = {}
@@ -52,19 +53,21 @@ class Dispatcher:
         self.cancelled = threading.Event()
 
     def fill(self) -> None:
-        slots = self.crew.slots()
-        casts = self.crew.casts if self.crew.on_ray else 0
-        while sum(bool(job.cast) for job in self.running) < casts and (chunks := self.hosted.take(1)):
-            from blindplay.coordinator.actors import hire  # imports Ray
+        slots = self.workers.slots()
+        actor_sets = self.workers.actor_sets if self.workers.on_ray else 0
+        while sum(bool(job.actors) for job in self.running) < actor_sets and (chunks := self.hosted.take(1)):
+            from blindplay.coordinator.hiring import hire  # imports Ray
 
-            cast = self.idle.pop() if self.idle else hire()
-            self._start(Job(chunks, self.hosted, cast), self._play_hosted(cast, chunks[0]))
+            actors = self.idle.pop() if self.idle else hire()
+            self._start(Job(chunks, self.hosted, actors), self._play_hosted(actors, chunks[0]))
         while self.idle:
-            from blindplay.coordinator.actors import release
+            from blindplay.coordinator.hiring import release
 
             release(self.idle.pop())
         while len(self.running) < slots and (chunks := self.fused.take(slots)):
-            self._start(Job(chunks, self.fused, None), (play_on_ray if self.crew.on_ray else play_job)(orders(chunks)))
+            self._start(
+                Job(chunks, self.fused, None), (play_on_ray if self.workers.on_ray else play_job)(orders(chunks))
+            )
 
     def listen(self) -> list[tuple[Work, Scores]]:
         """The trials that have finished, after a short wait for news."""
@@ -89,14 +92,17 @@ class Dispatcher:
 
     def close(self) -> None:
         self.cancelled.set()
-        for cast in [*self.idle, *(job.cast for job in self.running if job.cast)]:
-            cast.close()
+        for actors in [*self.idle, *(job.actors for job in self.running if job.actors)]:
+            actors.close()
         for thread in self.running.values():
             thread.join()
 
-    def _play_hosted(self, cast: "Actors", chunk: Chunk) -> Stream:
+    def _play_hosted(self, actors: "Actors", chunk: Chunk) -> Stream:
         experiment = chunk.work.experiment
-        for tick in cast.play(experiment, chunk.trials, hosts_of(experiment, chunk.work.placement, self.crew.cpus)):
+        groups = hosts_of(experiment, chunk.work.placement, self.workers.cpus)
+        actors.grow(len(groups))
+        compile_hosted(experiment, groups)  # while the actors start
+        for tick in actors.play(experiment, chunk.trials, groups):
             yield [(0, tick)]
 
     def _start(self, job: Job, stream: Stream) -> None:
@@ -119,16 +125,16 @@ class Dispatcher:
     def _end(self, job: Job, error: Exception | None) -> None:
         del self.running[job]
         lost = False
-        if error and self.crew.on_ray:
+        if error and self.workers.on_ray:
             from ray.exceptions import RayError, RayTaskError
 
             while isinstance(error, RayTaskError):
                 error = error.cause  # type: ignore[assignment]
             lost = isinstance(error, RayError)
-        if job.cast and lost:
-            job.cast.close()
-        elif job.cast:
-            self.idle.append(job.cast)
+        if job.actors and lost:
+            job.actors.close()
+        elif job.actors:
+            self.idle.append(job.actors)
         for chunk in job.chunks:
             work = chunk.work
             work.done -= chunk.latest.done - chunk.kept
@@ -142,7 +148,9 @@ class Dispatcher:
                 work.error = work.error or error
             job.backlog.settle(chunk)
         if lost and any(not chunk.work.error for chunk in job.chunks):
-            self.crew.watch.note(f"{'an actor' if job.cast else 'a worker'} was lost, so its trials are played again")
+            self.workers.watch.note(
+                f"{'an actor' if job.actors else 'a worker'} was lost, so its trials are played again"
+            )
 
 
 def _advance(chunk: Chunk, tick: Tick, when: float) -> None:

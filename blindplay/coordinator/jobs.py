@@ -6,8 +6,8 @@ from collections.abc import Generator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+from blindplay.actors.shipping import ship
 from blindplay.coordinator.backlog import JOB_BYTES, JOB_SECONDS, Chunk, result_bytes
-from blindplay.coordinator.shipping import ship
 from blindplay.engine.experiment import Experiment
 from blindplay.engine.fused import play_fused
 from blindplay.engine.scores import Scores, Tick

@@ -29,7 +29,7 @@ class Workers(ExitStack):
         if self.workers and not address and self.workers > OVERBOOKING * local_cpus():
             raise InputError(f"{self.workers:,} workers are too many for this machine's {local_cpus()} cores")
         self.on_ray, self.counted = False, 0.0
-        self.cpus, self.casts, self.largest = 1, 0, 1
+        self.cpus, self.actor_sets, self.largest = 1, 0, 1
         self.starting: Future[None] | None = None
 
     @cached_property
@@ -60,7 +60,7 @@ class Workers(ExitStack):
         if hosted:
             actors = 1 + max(len(placing.hosts_of(work.experiment, work.placement, self.cpus)) for work in hosted)
             room = sum(node.memory for node in self.nodes) // (2 * placing.ACTOR_BYTES)
-            self.casts = 1 if self.threads or fused else max(1, min(self.cpus, room) // actors)
+            self.actor_sets = 1 if self.threads or fused else max(1, min(self.cpus, room) // actors)
 
     def _start_ray_aside(self) -> Future[None]:
         """Ray takes one core some seconds to start. Meanwhile, threads play on the others."""

@@ -95,7 +95,7 @@ def play_fused(experiment: Experiment, trials: range, total: int = 0) -> Iterato
             began = time.perf_counter()
             try:
                 used = int(budget) - run(int(budget))
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 where = start + int(done), int(referee.view(referee_row, "play.round"))
                 for side in sides:
                     side.blame(error, *where)

@@ -58,7 +58,7 @@ class FusedTeamView:
             return {name: state_of([self.interpreted.team], name) for name in own}
         return {name: self.layout.view(self.row, f"team.agents.{name}")[None] for name in own}
 
-    def blame(self, error: Exception, trial: int, round: int) -> None:
+    def blame(self, error: BaseException, trial: int, round: int) -> None:
         """Raise an error that names the agent, if it was one of these that stopped the loop."""
         found = illegal_action(
             self.desk, self.layout.view(self.row, "desk"), self.post, self.layout.view(self.row, "post")
@@ -68,7 +68,7 @@ class FusedTeamView:
                 found = current - 1, explain(error)
         elif raised := self.interpreted.callback.error:
             team = self.interpreted.team
-            if not (isinstance(raised, Exception) and team and team.current):
+            if not (isinstance(raised, Exception | SystemExit) and team and team.current):
                 raise raised from None
             found = team.current - 1, explain_agent(team.agents[team.current - 1], raised)
         if found:

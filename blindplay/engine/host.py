@@ -45,7 +45,7 @@ class Host:
         self.called[: len(lanes)] = lanes
         try:
             self.run(len(lanes))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             lane = int(self.layout.view(self.row, "lane"))
             agent = int(self.layout.view(self.row, "teams.current")[lane]) - 1
             interpreted = self.role.plan.obstacle

@@ -43,7 +43,7 @@ def state_of(teams: list[Any], name: str) -> Any:
     return np.array([[getattr(agent, name) for agent in team.agents] for team in teams])
 
 
-def explain_agent(agent: Any, error: Exception) -> str:
+def explain_agent(agent: Any, error: BaseException) -> str:
     """An action of the wrong type raises in the engine, when it is posted."""
     if not isinstance(agent.action, int | np.integer) or abs(int(agent.action)) >= 2**63:
         return f"it chose {agent.action!r}, but an action is a whole number from 0 to {agent.k - 1}"

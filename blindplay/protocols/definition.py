@@ -170,12 +170,12 @@ class Plan:
             rule.prepare()
         except BlindplayError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise InputError(f"rule {self.name} failed in `prepare`: {explain(error)}") from None
         return vars(rule)
 
 
-def explain(error: Exception) -> str:
+def explain(error: BaseException) -> str:
     """An exception from a rule's code, in the user's terms."""
     if isinstance(error, AttributeError) and isinstance(error.obj, Rule):
         for fact, names in (FACTS | {"seat": ("seat",)}).items():
