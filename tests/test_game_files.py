@@ -15,8 +15,8 @@ from hypothesis.extra.numpy import arrays
 
 from blindplay.cli import game as command
 from blindplay.games.additive import Additive
-from blindplay.games.catalog import load_game
-from blindplay.games.formats.files import MAX_BYTES, save_game
+from blindplay.games.catalog import load_game, save_game
+from blindplay.games.formats.files import MAX_BYTES
 from blindplay.games.formats.nfg import format_nfg, parse_nfg
 from blindplay.games.formats.toml_form import format_toml, parse_toml
 from blindplay.games.normal_form import NormalForm
@@ -151,7 +151,7 @@ def test_saving_never_overwrites_unasked(tmp_path):
     assert path.read_text() == "mine"
     save_game("six-actions", path, overwrite=True)
     assert load_game(path).k == 6
-    for name, message in [("a.toml", r"as \.nfg"), ("a.txt", "must end in"), ("no/a.nfg", "cannot write")]:
+    for name, message in [("a.toml", r"save it as \.nfg"), ("a.txt", "must end in"), ("no/a.nfg", "cannot write")]:
         with pytest.raises(InputError, match=message):
             save_game("matching-pennies", tmp_path / name)
 

@@ -131,4 +131,4 @@ def test_options_are_never_ignored():
 def test_listing_games_imports_nothing_heavy():
     code = "import sys; from blindplay.games.catalog import named_games; named_games(); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "blindplay.games.theory.pareto" in modules and not {"scipy", "numba", "ray", "rich"} & set(modules)
+    assert "blindplay.games.weighted" in modules and not {"scipy", "numba", "ray", "rich"} & set(modules)

@@ -1,7 +1,10 @@
 import ast
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 import blindplay
 
@@ -44,6 +47,34 @@ def test_imports_point_downward():
 
 def test_the_import_check_can_fail():
     assert violations("rules", "import numba\nfrom blindplay.games import base") == ["numba", "blindplay.games.base"]
+
+
+def cycle(sources):
+    """Modules that import one another in a ring, at the top or late, from a mapping of module names to source."""
+    graph = {module: set() for module in sources}
+    for module, source in sources.items():
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Import):
+                graph[module] |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                parents = module.split(".")[: -node.level] if node.level else []
+                base = ".".join(filter(None, [*parents, node.module]))
+                graph[module] |= {base, *(f"{base}.{alias.name}" for alias in node.names)}
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        return set(error.args[1])
+    return set()
+
+
+def test_no_modules_import_one_another():
+    files = {".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path for path in PACKAGE.rglob("*.py")}
+    assert cycle({name.removesuffix(".__init__"): path.read_text() for name, path in files.items()}) == set()
+
+
+@pytest.mark.parametrize("back", ["import p.a", "from p import a", "from . import a", "def f(): from .a import x"])
+def test_the_cycle_check_can_fail(back):
+    assert cycle({"p.a": "from p.b import x", "p.b": "import p.c", "p.c": back}) == {"p.a", "p.b", "p.c"}
 
 
 def test_every_public_name_loads():

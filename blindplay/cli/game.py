@@ -23,8 +23,7 @@ def execute(args: argparse.Namespace) -> int:
     from rich.table import Table
 
     from blindplay.cli.text import plain
-    from blindplay.games.catalog import load_game
-    from blindplay.games.formats.files import save_game
+    from blindplay.games.catalog import load_game, save_game
     from blindplay.games.theory.report import PROPERTIES, describe
 
     game = load_game(args.game)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from blindplay.games.arrays import EPSILON, check_size, finite_array, near_best, uniform
-from blindplay.games.catalog import named
+from blindplay.games.registry import named
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Flags, Floats, Ints
 from blindplay.protocols.game import Game

@@ -1,71 +1,80 @@
-"""Finds a game from its name, its file or its array."""
+"""Finds a game from its name, its file, its class or its payoffs."""
 
-import importlib
-import inspect
-import pkgutil
-from collections.abc import Callable
-from functools import cache
+import os
+import re
 from os import PathLike
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any
 
 from numpy.typing import ArrayLike
 
-from blindplay import games
+from blindplay.games.formats.files import READERS, read_game, write_game
+from blindplay.games.normal_form import NormalForm
+from blindplay.games.payoffs import as_table
+from blindplay.games.registry import named_games as named_games
 from blindplay.protocols.errors import InputError, unknown
 from blindplay.protocols.game import Game
-from blindplay.protocols.specs import parse_spec
+from blindplay.protocols.loading import load_class, split_file_spec
+from blindplay.protocols.options import build
+from blindplay.protocols.specs import is_listed, parse_spec
 
-GameLike = Game | str | PathLike[str] | ArrayLike
-Factory = TypeVar("Factory", bound=Callable[..., Game])
-
-_factories: dict[str, Callable[..., Game]] = {}
-
-
-def named(name: str) -> Callable[[Factory], Factory]:
-    """Make a class or function in this package available as `name:key=value`. Its docstring describes it."""
-
-    def register(factory: Factory) -> Factory:
-        _factories[name] = factory
-        return factory
-
-    return register
-
-
-@cache
-def named_games() -> dict[str, Callable[..., Game]]:
-    for module in pkgutil.iter_modules(games.__path__):
-        importlib.import_module(f"{games.__name__}.{module.name}")
-    return dict(sorted(_factories.items()))
+GameLike = Game | type[Game] | str | PathLike[str] | ArrayLike
 
 
 def load_game(game: GameLike, **options: Any) -> Game:
-    """The game that a name such as `dispersion:n=8`, a file or a payoff array stands for.
+    """The game that `game` stands for.
 
-    `options` add to those in a name. An array has the shape (*actions, n); a tuple holds one array per agent.
+    `game` is a name such as `dispersion:n=8`; an .nfg, .toml or .csv file; a subclass of Game, or its file, as in
+    `mine.py:Minority:n=5`; a table of the shape (*actions, n); or a tuple of one array or data frame per agent.
+    `options` add to those of a name or a class.
     """
-    # Not at the top, since the games that these two build import `named` from here.
-    from blindplay.games.formats.files import is_game_file, read_game
-    from blindplay.games.normal_form import from_arrays
+    found = _find(game, options)
+    if validate := getattr(found, "validate", None):
+        validate()
+    return found
 
+
+def save_game(game: GameLike, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+    """Write `game` as .nfg or .toml, by the ending of `path`. An existing file is kept unless `overwrite` is set."""
+    write_game(load_game(game), Path(path), overwrite)
+
+
+def is_game_file(text: str) -> bool:
+    """Whether `text` starts with a path, and not with the name of a game, whose options may hold paths too."""
+    name, colon, _ = text.partition(":")
+    if os.path.exists(text):
+        return text not in named_games()
+    if name.strip() in named_games():
+        return False
+    if colon and re.match(r"[\w\s-]+:[\w\s-]+=", text):
+        return False
+    return os.sep in name or text.lower().endswith(tuple(READERS)) or split_file_spec(text) is not None
+
+
+def _find(game: Any, options: dict[str, Any]) -> Game:
     if isinstance(game, str) and not is_game_file(game):
-        return _by_name(game, options)
+        name, given = parse_spec(game)
+        if name not in named_games():
+            raise unknown("game", name, named_games())
+        return build(name, named_games()[name], given | options)[0]
+    if spec := split_file_spec(game):
+        return _from_class(load_class(spec.file, spec.name, Game), spec.options | options)
+    if isinstance(game, type) and issubclass(game, Game):
+        return _from_class(game, options)
     if options:
-        raise InputError(f"only a named game takes options, so {next(iter(options))!r} cannot be set")
+        raise InputError(f"only a named game or a class takes options, so {next(iter(options))!r} cannot be set")
+    if isinstance(game, Game):
+        return game
     if isinstance(game, str | PathLike):
         return read_game(game)
-    return game if isinstance(game, Game) else from_arrays(game)
+    if not is_listed(game) and not hasattr(game, "columns"):
+        raise InputError(f"a game is a name, a file, a payoff array or a Game, not {type(game).__name__}")
+    table, labels = as_table(game)
+    return NormalForm(table).set_names(labels)
 
 
-def _by_name(spec: str, options: dict[str, Any]) -> Game:
-    name, given = parse_spec(spec)
-    if name not in named_games():
-        raise unknown("game", name, named_games())
-    factory, options = named_games()[name], given | options
-    parameters = inspect.signature(factory).parameters
-    for key in options:
-        if key not in parameters:
-            raise unknown(f"option of {name}", key, parameters)
-    for key, parameter in parameters.items():
-        if parameter.default is parameter.empty and key not in options:
-            raise InputError(f"{name} needs a value for {key}, as in {name}:{key}=8")
-    return factory(**options)
+def _from_class(cls: type[Game], options: dict[str, Any]) -> Game:
+    game, spec = build(cls.__name__, cls, options)
+    if not cls.__module__.startswith("blindplay."):
+        game.name = spec
+    return game

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from blindplay.games.catalog import named
+from blindplay.games.registry import named
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.game import MAX_SIZE, Game
 from blindplay.protocols.play import Play

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from blindplay.games.arrays import finite_array, near_best
-from blindplay.games.catalog import named
+from blindplay.games.arrays import near_best
+from blindplay.games.payoffs import as_table
+from blindplay.games.registry import named
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Flags, Floats, Ints
 from blindplay.protocols.game import Game
@@ -18,7 +19,10 @@ MAX_AGENTS = 31  # a table has an axis per agent and one more, and parts of NumP
 
 
 class NormalForm(Game):
-    """`table[a_1, ..., a_n, i]` is agent i's payoff: the additive paper's sum-matrix."""
+    """`table[a_1, ..., a_n, i]` is agent i's payoff: the additive paper's sum-matrix.
+
+    `table` may also be a tuple of one array per agent, or a pair of data frames, whose labels are kept.
+    """
 
     kind = "normal-form"
     allows_absence = False
@@ -29,11 +33,7 @@ class NormalForm(Game):
     stable: Flags  # [outcome]
 
     def __init__(self, table: ArrayLike, name: str = "normal-form", rounding: ArrayLike = 0.0) -> None:
-        payoffs = finite_array("the payoffs", table)
-        if not _is_table(payoffs.shape):
-            raise InputError(
-                f"a payoff table has the shape (actions of agent 1, ..., actions of agent n, n), not {payoffs.shape}"
-            )
+        payoffs, labels = as_table(table, table_expected=True)
         self.name, self.shape = name, payoffs.shape[:-1]
         self.n, self.k = len(self.shape), max(self.shape)
         if self.n > MAX_AGENTS:
@@ -42,6 +42,8 @@ class NormalForm(Game):
         self.rows = payoffs.reshape(-1, self.n)
         self.rounding = np.zeros(self.n) + np.asarray(rounding, float)
         self.stable = equilibrium_flags(payoffs, self.rounding).ravel()
+        if labels:
+            self.set_names(labels)
 
     def outcome(self, play: Play) -> int:
         index = 0
@@ -99,33 +101,11 @@ def equilibrium_flags(table: Floats, rounding: Any = 0.0) -> Flags:
     return stable
 
 
-def from_arrays(payoffs: Any) -> NormalForm:
-    """A game from a table, or from a sequence of one payoff array per agent."""
-    if not isinstance(payoffs, list | tuple | np.ndarray):
-        raise InputError(f"a game is a name, a file, a payoff array or a Game, not {type(payoffs).__name__}")
-    if isinstance(payoffs, np.ndarray):
-        return NormalForm(payoffs)
-    table = finite_array("the payoffs", payoffs)
-    by_agent = np.moveaxis(table, 0, -1)
-    if not _is_table(by_agent.shape):
-        return NormalForm(table)
-    of_arrays = all(isinstance(item, np.ndarray) for item in payoffs)
-    if _is_table(table.shape) and not of_arrays and not np.array_equal(table, by_agent):
-        raise InputError(
-            f"nested lists of shape {table.shape} could be one table or an array per agent: "
-            "pass np.array(table), or (np.array(first), np.array(second), ...)"
-        )
-    return NormalForm(by_agent)
-
-
-def _is_table(shape: tuple[int, ...]) -> bool:
-    return len(shape) >= 2 and shape[-1] == len(shape) - 1 and 0 not in shape
-
-
 @named("matching-pennies")
 def matching_pennies() -> NormalForm:
     """The first agent wins if the coins match, the second if they differ. No pure equilibrium; not additive."""
-    return NormalForm([[[1, -1], [-1, 1]], [[-1, 1], [1, -1]]], "matching-pennies").set_names(["heads", "tails"])
+    match = np.array([[1, -1], [-1, 1]])
+    return NormalForm((match, -match), "matching-pennies").set_names(["heads", "tails"])
 
 
 @named("three-founders")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from blindplay.games.arrays import TIE, exceeds, finite_array, uniform
-from blindplay.games.catalog import named
+from blindplay.games.registry import named
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Flags, Floats
 from blindplay.protocols.game import MAX_SIZE, Game

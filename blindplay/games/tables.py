@@ -16,6 +16,14 @@ from blindplay.protocols.play import Play
 SMALL = 300_000  # payoffs that take about a second to work out one by one
 
 
+def family(game: Game) -> type:
+    """The class whose formulas hold for the game. A subclass that brings methods of its own is another family."""
+    for cls in type(game).__mro__:
+        if any(hasattr(member, "__get__") and not name.startswith("__") for name, member in vars(cls).items()):
+            return cls
+    return Game
+
+
 def table_size(game: Game) -> float:
     """The number of payoffs in the game's table."""
     return math.inf if game.n > MAX_AGENTS else game.n * math.prod(game.action_counts.tolist())

@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 
 from blindplay.coordinator.setup import RESTRICTIONS
-from blindplay.games.catalog import load_game, named_games
-from blindplay.games.formats.files import is_game_file
+from blindplay.games.catalog import is_game_file, load_game, named_games
 from blindplay.protocols.definition import Plan
 from blindplay.protocols.errors import InputError, unknown
 from blindplay.protocols.game import Game

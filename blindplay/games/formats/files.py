@@ -6,7 +6,6 @@ from os import PathLike
 from pathlib import Path
 from uuid import uuid4
 
-from blindplay.games.catalog import GameLike, load_game, named_games
 from blindplay.games.formats.nfg import format_nfg, parse_nfg
 from blindplay.games.formats.toml_form import format_toml, parse_toml
 from blindplay.games.tables import table_size
@@ -14,17 +13,9 @@ from blindplay.protocols.atomic import atomic
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.game import Game
 
+READERS = {".nfg": parse_nfg, ".toml": parse_toml}
 MAX_BYTES = 32 * 2**20
 _LIMIT = "the limit of 32 MiB for a game file"
-
-
-def is_game_file(text: str) -> bool:
-    """Whether `text` means a file. The name of a game wins over a file that happens to be called the same."""
-    if text.lower().endswith((".nfg", ".toml")):
-        return True
-    if os.path.exists(text):
-        return text not in named_games()
-    return os.sep in text.partition(":")[0]
 
 
 def read_game(path: str | PathLike[str]) -> Game:
@@ -39,14 +30,13 @@ def read_game(path: str | PathLike[str]) -> Game:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    game = (parse_toml if path.suffix.lower() == ".toml" else parse_nfg)(text, str(path))
+    game = READERS.get(path.suffix.lower(), parse_nfg)(text, str(path))
     game.name = path.name
     return game
 
 
-def save_game(game: GameLike, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+def write_game(game: Game, path: Path, overwrite: bool) -> None:
     """Write a game as .nfg or .toml, by the ending of `path`. An existing file is kept unless `overwrite` is set."""
-    game, path = load_game(game), Path(path)
     suffix = path.suffix.lower()
     if suffix not in (".nfg", ".toml"):
         raise InputError(f"cannot tell the format of {path}: its name must end in .nfg or .toml")

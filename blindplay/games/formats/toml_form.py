@@ -1,31 +1,48 @@
-"""The TOML form of additive and dispersion games, which needs no payoff table."""
+"""The TOML form of games, which needs no payoff table."""
 
+import inspect
 import json
 import re
 import tomllib
-from collections.abc import Callable
 from typing import Any
 
 from blindplay.games.additive import Additive
 from blindplay.games.dispersion import Dispersion
 from blindplay.games.formats.nfg import parse_number
 from blindplay.games.partial import PartialDispersion
+from blindplay.games.registry import toml_kind, toml_kinds
+from blindplay.games.tables import family
 from blindplay.games.weighted import WeightedDispersion
-from blindplay.protocols.errors import InputError, unknown
+from blindplay.protocols.errors import InputError
 from blindplay.protocols.game import Game
 from blindplay.protocols.specs import one_of
 
 FORMAT = 1
 
-# For each kind: its constructor, the key that it needs, and those that it may have.
-_KINDS: dict[str, tuple[Callable[..., Game], str, tuple[str, ...]]] = {
-    "additive": (Additive, "contributions", ()),
-    "dispersion": (Dispersion, "n", ("k", "payoff", "selfishness")),
-    "partial": (PartialDispersion, "bonus", ("n",)),
-    "weighted": (WeightedDispersion, "weights", ("k",)),
-}
 _NAMES = ("title", "agents", "labels")
-_FRACTIONAL = ("contributions", "bonus", "weights", "selfishness")
+
+
+def _additive_keys(game: Additive) -> dict[str, Any]:
+    return {"contributions": [m[:, :size].tolist() for m, size in zip(game.matrices, game.sizes, strict=True)]}
+
+
+def _dispersion_keys(game: Dispersion) -> dict[str, Any]:
+    shared = {"payoff": "occupied" if game.pays_occupied else "common", "selfishness": game.selfishness}
+    return {"n": game.n, "k": game.k} | (shared if game.pays_occupied or game.selfishness < 1 else {})
+
+
+def _partial_keys(game: PartialDispersion) -> dict[str, Any]:
+    return {"n": game.n, "bonus": (game.bonus[0] if len(game.bonus) == 1 else game.bonus).tolist()}
+
+
+def _weighted_keys(game: WeightedDispersion) -> dict[str, Any]:
+    return {"k": game.k, "weights": game.weights.tolist()}
+
+
+toml_kind("additive", Additive, _additive_keys, ("contributions",))(lambda contributions: Additive(contributions))
+toml_kind("dispersion", Dispersion, _dispersion_keys, ("selfishness",))(Dispersion)
+toml_kind("partial", PartialDispersion, _partial_keys, ("bonus",))(PartialDispersion)
+toml_kind("weighted", WeightedDispersion, _weighted_keys, ("weights",))(WeightedDispersion)
 
 
 def parse_toml(text: str, source: str) -> Game:
@@ -45,40 +62,33 @@ def parse_toml(text: str, source: str) -> Game:
 
 
 def format_toml(game: Game) -> str:
-    data: dict[str, Any] = {"format": FORMAT, "game": game.kind}
+    kind, form = next(((k, form) for k, form in toml_kinds().items() if form.cls is family(game)), ("", None))
+    if form is None or form.write is None:
+        raise InputError(f"TOML has no form for {game.name}; save it as .nfg")
+    data: dict[str, Any] = {"format": FORMAT, "game": kind}
     names = game.names
     labels = names.labels[0] if len(names.labels) == 1 else names.labels
     data |= {key: value for key, value in zip(_NAMES, (names.title, names.agents, labels), strict=True) if value}
-    match game:
-        case Additive():
-            data["contributions"] = [m[:, :size].tolist() for m, size in zip(game.matrices, game.sizes, strict=True)]
-        case Dispersion():
-            data |= {"n": game.n, "k": game.k}
-            if game.pays_occupied or game.selfishness < 1:
-                data |= {"payoff": "occupied" if game.pays_occupied else "common", "selfishness": game.selfishness}
-        case PartialDispersion():
-            data |= {"n": game.n, "bonus": (game.bonus[0] if len(game.bonus) == 1 else game.bonus).tolist()}
-        case WeightedDispersion():
-            data |= {"k": game.k, "weights": game.weights.tolist()}
-        case _:
-            raise InputError(f"TOML holds additive and dispersion games; save {game.name} as .nfg")
+    data |= form.write(game)
     return "".join(f"{key} = {_spelled(value)}\n" for key, value in data.items())
 
 
 def _build(data: dict[str, Any]) -> Game:
     if (version := data.get("format", FORMAT)) != FORMAT or version is True:
         raise InputError(f"format is {version!r}, and this release reads only {FORMAT}")
+    kinds = toml_kinds()
     if "game" not in data:
-        raise InputError(f'a line such as game = "additive" is missing; the kinds are {", ".join(_KINDS)}')
-    build, needed, optional = _KINDS[one_of("game", data["game"], _KINDS)]
-    valid = ("format", "game", *_NAMES, needed, *optional)
+        raise InputError(f'a line such as game = "additive" is missing; the kinds are {", ".join(kinds)}')
+    form = kinds[one_of("game", data["game"], kinds)]
+    keys = {key: p for key, p in inspect.signature(form.read).parameters.items() if key != "name"}  # the file's is used
     for key in data:
-        if key not in valid:
-            raise unknown("key", key, valid)
-    if needed not in data:
-        raise InputError(f"this game needs a value for {needed}")
-    values = {key: _numbers(key, value) if key in _FRACTIONAL else value for key, value in data.items()}
-    game = build(values[needed], **{key: values[key] for key in optional if key in values})
+        one_of("key", key, ("format", "game", *_NAMES, *keys))
+    for key, parameter in keys.items():
+        if parameter.default is parameter.empty and key not in data:
+            raise InputError(f"this game needs a value for {key}")
+    game = form.read(**{k: _numbers(k, x) if k in form.numbers else x for k, x in data.items() if k in keys})
+    if data.keys().isdisjoint(_NAMES):
+        return game
     return game.set_names(data.get("labels"), data.get("agents"), data.get("title", ""))
 
 
@@ -99,7 +109,7 @@ def _numbers(key: str, value: Any, depth: int = 3) -> Any:
 
 
 def _spelled(value: Any) -> str:
-    if isinstance(value, list | tuple) and isinstance(value[0], list | tuple):
+    if isinstance(value, list | tuple) and value and isinstance(value[0], list | tuple):
         return "[\n" + "".join(f"    {_inline(row)},\n" for row in value) + "]"
     return _inline(value)
 
