@@ -145,7 +145,7 @@ def test_every_setting_that_changes_a_trial_changes_the_key(monkeypatch):
     changes = [{"seed": 1}, {"rounds": 9}, {"stop": "never"}, {"loss": 0.1}, {"record": 2}, {"rule": "urn:balls=7"}]
     keys = [key(), key(game="dispersion:n=4,payoff=common"), *(key(**change) for change in changes)]
     assert key(trials=7, placement="actors", name="other", loss=0) == keys[0]
-    monkeypatch.setattr(identity, "HISTORY_VERSION", identity.HISTORY_VERSION + 1)
+    monkeypatch.setattr(identity, "HISTORY_VERSION", identity.HISTORY_VERSION + 2)
     assert len({*keys, key()}) == len(keys) + 1
 
 

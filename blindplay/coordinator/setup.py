@@ -122,7 +122,7 @@ def _deal(game: Game, plans: list[Plan]) -> tuple[Group, ...]:
     sizes, groups = game.action_counts, []
     turns: dict[Any, list[int]] = {}
     for turn, plan in enumerate(plans):
-        turns.setdefault((plan.definition.code_hash, plan.identity), []).append(turn)
+        turns.setdefault(plan.identity, []).append(turn)
     for own in turns.values():
         plan, seats = plans[own[0]], range(own[0], game.n, len(plans))
         if len(own) == 1 and sizes.min() == game.k:

@@ -19,7 +19,8 @@ from blindplay.native.fragments import Fragment
 from blindplay.native.layout import Layout, Rows
 from blindplay.native.views import View, ViewModel
 from blindplay.protocols import streams
-from blindplay.protocols.inspection import code_hash, is_library, methods, names_in
+from blindplay.protocols.identity import identify
+from blindplay.protocols.inspection import is_library, methods, names_in
 
 _views: dict[str, View] = {}
 _helpers: dict[str, Any] = {}
@@ -57,7 +58,7 @@ def _compiled(value: Any, user: FunctionType, path: tuple[ModuleType, ...] = ())
         return value
     if value in intrinsics.INTRINSICS:
         return intrinsics.INTRINSICS[value]
-    key = code_hash([value])[:20]
+    key = identify(value)[:20]
     if key not in _helpers:
         _helpers[key] = value  # a helper that calls itself finds the plain function, and so stays interpreted
         jit = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_options(checked=True))

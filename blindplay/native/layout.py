@@ -16,9 +16,9 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from blindplay.protocols.definition import field_hints
 from blindplay.protocols.fields import shape_of
-from blindplay.protocols.inspection import code_hash, methods
+from blindplay.protocols.identity import identify
+from blindplay.protocols.inspection import field_hints, methods
 
 Rows = NDArray[np.uint8]
 SCALARS = {int: "int64", float: "float64", bool: "bool"}
@@ -46,13 +46,13 @@ class Many(NamedTuple):
 
 
 _own_hints = cache(field_hints)
-_own_hash = cache(lambda cls: code_hash(list(methods(cls).values())))
+_own_hash = cache(lambda cls: identify(list(methods(cls).items())))
 _field = cache(Field)  # a study of tiny cells spends most of its time on layouts
 
 
 @cache
 def _key(structure: tuple[Any, ...], constants: tuple[tuple[str, Any], ...]) -> str:
-    named = [(name, code_hash([value]) if isinstance(value, FunctionType) else value) for name, value in constants]
+    named = [(name, identify(value) if isinstance(value, FunctionType) else value) for name, value in constants]
     return hashlib.sha256(repr((structure, named)).encode()).hexdigest()[:20]
 
 

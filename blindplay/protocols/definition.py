@@ -5,28 +5,20 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from types import FunctionType, NoneType, UnionType
-from typing import Annotated, Any, ClassVar, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import numpy as np
 
 from blindplay.protocols.channels import CHANNELS, Channel
 from blindplay.protocols.errors import BlindplayError, InputError, unknown
 from blindplay.protocols.fields import Between, shape_of
-from blindplay.protocols.inspection import assignments, code_hash, describe, methods, names_in, reachable
+from blindplay.protocols.identity import SETUP, identify, members
+from blindplay.protocols.inspection import assignments, field_hints, methods, names_in, reachable
 from blindplay.protocols.rule import KNOWLEDGE, Rule
 from blindplay.protocols.specs import flag, format_spec, one_of, real, whole
 
 FACTS = {"n": ("n",), "bounds": ("lowest", "highest"), "kind": ("disperses",)}
 RESERVED = {*Rule.__annotations__, "Summary"}
-
-
-def field_hints(cls: type) -> dict[str, Any]:
-    """The annotated fields of a class and its bases."""
-    played = methods(cls).values()
-    # A rule file's module is not in sys.modules, so quoted annotations are looked up in its methods' globals.
-    scope = {name: value for method in played for name, value in method.__globals__.items()}
-    hints = get_type_hints(cls, localns=scope, include_extras=True)
-    return {name: hint for name, hint in hints.items() if get_origin(hint) is not ClassVar}
 
 
 class Definition:
@@ -107,7 +99,16 @@ class Definition:
 
     @cached_property
     def code_hash(self) -> str:
-        return code_hash([*self.played, self.cls.prepare])  # type: ignore[list-item]
+        """Of all that its machine code depends on. Parameters, and what `prepare` sets, are data to a kernel."""
+        found = {name: value for base in self.cls.__mro__[-2::-1] for name, value in members(base).items()}
+        unused = {*SETUP, *self.defaults} - (self.mentioned & set(SETUP))
+        code = {name: value for name, value in found.items() if name not in unused}
+        return identify([*self.played, code, self.sees])
+
+    @cached_property
+    def identity(self) -> str:
+        """Of the whole class. Only the same `prepare`, reading the same things, is sure to set the same values."""
+        return self.name if self.builtin else identify([self.cls, self.cls.prepare])
 
     def parameters(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """The options, checked against the annotations."""
@@ -148,8 +149,8 @@ class Plan:
 
     @property
     def identity(self) -> str:
-        """Equal for plans of one class that play alike, however their parameters were spelled."""
-        return describe((self.definition.name, self.definition.parameters(self.options)))
+        """Equal only for plans that play alike, however their parameters were spelled."""
+        return identify((self.definition.identity, self.definition.parameters(self.options)))
 
     def state_names(self, values: Mapping[str, Any]) -> set[str]:
         """The fields that differ from agent to agent, given what `resolve` returned."""

@@ -6,13 +6,23 @@ import inspect
 import sys
 import sysconfig
 from collections.abc import Iterator
+from contextlib import suppress
 from enum import EnumType
+from functools import lru_cache
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, ClassVar, get_origin, get_type_hints
 
 import numpy as np
 
 _LIBRARY_FOLDERS = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
+_LOADS = {
+    "LOAD_GLOBAL",
+    "LOAD_NAME",
+    "LOAD_FROM_DICT_OR_GLOBALS",
+    "LOAD_DEREF",
+    "LOAD_CLASSDEREF",
+    "LOAD_FROM_DICT_OR_DEREF",
+}
 
 
 def is_library(value: Any, user: Any) -> bool:
@@ -21,13 +31,34 @@ def is_library(value: Any, user: Any) -> bool:
     package = name.partition(".")[0]
     if package in ("blindplay", "__main__", (user.__module__ or "").partition(".")[0]):
         return False
-    file = getattr(sys.modules.get(name), "__file__", None) or ""
-    return package in sys.stdlib_module_names or file.startswith(_LIBRARY_FOLDERS) or "site-packages" in file
+    return is_installed(name)
+
+
+def is_installed(module: str) -> bool:
+    """Whether the module of this name came with Python or with a package."""
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    if not file or module == "__main__":
+        return module in sys.modules and module.partition(".")[0] in sys.stdlib_module_names
+    return file.startswith(_LIBRARY_FOLDERS) or "site-packages" in file or "dist-packages" in file
 
 
 def methods(cls: type) -> dict[str, FunctionType]:
     found = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
     return {name: value for name, value in found.items() if isinstance(value, FunctionType) and name[:2] != "__"}
+
+
+def field_hints(cls: type) -> dict[str, Any]:
+    """The annotated fields of a class and its bases."""
+    played = methods(cls).values()
+    # A user's file is not in sys.modules, so quoted annotations are looked up in its methods' globals.
+    scope = {name: value for method in played for name, value in method.__globals__.items()}
+    hints = get_type_hints(cls, localns=scope, include_extras=True)
+    return {name: hint for name, hint in hints.items() if get_origin(hint) is not ClassVar}
+
+
+@lru_cache(maxsize=1024)
+def instructions(code: CodeType) -> list[dis.Instruction]:
+    return [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
 
 
 def code_objects(code: CodeType) -> Iterator[CodeType]:
@@ -64,6 +95,37 @@ def references(function: FunctionType) -> dict[str, Any]:
             found |= taken
             pending += taken.items()
     return {name: getattr(value, "py_func", value) if callable(value) else value for name, value in found.items()}
+
+
+def reads(function: FunctionType) -> dict[str, Any]:
+    """All that it takes from outside itself: globals, built-ins, closure variables and imports.
+
+    A chain such as `np.random.rand` is followed for as long as it leads through modules.
+    """
+    scope, found = function.__builtins__ | function.__globals__, {}  # type: ignore[attr-defined]
+    free = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # it is not assigned yet
+            free[name] = cell.cell_contents
+    for code in code_objects(function.__code__):
+        steps = instructions(code)
+        for at, step in enumerate(steps):
+            path = step.argval
+            if step.opname == "IMPORT_NAME":
+                level, names = steps[at - 2].argval, steps[at - 1].argval
+                try:
+                    found[f"import {path}"] = __import__(path, function.__globals__, None, names, level)
+                except ImportError as error:
+                    found[f"import {path}"] = error
+            elif step.opname in _LOADS and path in (variables := free if "DEREF" in step.opname else scope):
+                value = variables[path]
+                for after in steps[at + 1 : at + 20]:
+                    attribute = after.opname in ("LOAD_ATTR", "LOAD_METHOD")
+                    if not (attribute and isinstance(value, ModuleType) and hasattr(value, after.argval)):
+                        break
+                    path, value = f"{path}.{after.argval}", getattr(value, after.argval)
+                found[path + " " * (variables is free)] = value  # a nested function may use a global of that name
+    return dict(sorted(found.items()))
 
 
 def dotted_references(function: FunctionType) -> dict[str, Any]:

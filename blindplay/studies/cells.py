@@ -21,7 +21,7 @@ from blindplay.protocols.errors import InputError
 from blindplay.protocols.game import Game
 from blindplay.protocols.specs import flag, one_of, whole
 from blindplay.studies.grid import AXES, Point
-from blindplay.studies.keys import cell_key, short_hash, source_hash
+from blindplay.studies.keys import cell_key, game_hash, short_hash, source_hash
 from blindplay.studies.schema import RESERVED
 
 DEFAULT_TRIALS = 100
@@ -109,7 +109,7 @@ def vet_cells(cells: Sequence[Cell]) -> list[Cell]:
 def describe_cells(cells: Sequence[Cell]) -> list[dict[str, Any]]:
     """The manifest's entries. A cell that a study names twice gets one, with the greater number of trials."""
     entries = [_entry(cell) for cell in cells]
-    _tell_apart(entries, "game", [entry["game"]["fingerprint"] for entry in entries])
+    _tell_apart(entries, "game", [game_hash(cell.experiment.game) for cell in cells])
     _tell_apart(entries, "rule", [short_hash(*sorted({r["source_hash"] for r in e["rules"]})) for e in entries])
     unique: dict[str, dict[str, Any]] = {}
     for entry in entries:

@@ -10,6 +10,7 @@ from blindplay.protocols.errors import BlindplayError
 from blindplay.studies.cells import check_fit, make_cell, vet_cells
 from blindplay.studies.conduct import conduct
 from blindplay.studies.grid import StudyLike, expand, read_study
+from blindplay.studies.keys import reuse_notes
 from blindplay.studies.load import Study
 from blindplay.studies.store import open_store
 
@@ -45,7 +46,8 @@ def sweep(
         if not address:
             check_fit(cells, crew.nodes)
         cells = vet_cells(cells)
-        for note in dict.fromkeys(note for cell in cells for note in interpreted_notes(cell.experiment)):
+        notes = (interpreted_notes(cell.experiment) + reuse_notes(cell.experiment) for cell in cells)
+        for note in dict.fromkeys(note for found in notes for note in found):
             watch.note(note)
         store = stack.enter_context(open_store(out))
         conduct(keys, cells, store, crew, watch)
