@@ -94,7 +94,7 @@ def test_a_cell_that_kills_its_workers_is_given_up_alone(cluster, tmp_path, monk
     monkeypatch.setattr(jobs, "_task", lambda: ray.remote(max_retries=0)(play))
     monkeypatch.setattr("blindplay.coordinator.dispatch.TRIES", 2)
     study = SMALL | {"rule": "freeze", "n": [3, 20, 21], "trials": 1}
-    with pytest.raises(StudyError, match=r"n=20.*lost 2 times") as failure:
+    with pytest.raises(StudyError, match=r"n=20.*lost 2 times in a row: it crashed, or [^.]*$") as failure:
         blindplay.sweep(study, tmp_path, address=cluster.address, workers=1, watch=Counting())
     assert failure.value.study.summary.status.tolist() == ["finished", "failed", "finished"]
 

@@ -57,8 +57,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
         print("blindplay:", "\n".join(plain(line).plain for line in str(error).split("\n")), file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
-    except KeyboardInterrupt:
-        print("blindplay: interrupted", file=sys.stderr)
+    except KeyboardInterrupt as error:
+        print("blindplay: interrupted", *error.args, file=sys.stderr)
         return 130
     except BrokenPipeError:  # as in `blindplay list | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

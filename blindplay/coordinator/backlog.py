@@ -3,12 +3,13 @@
 import heapq
 import itertools
 import math
+from bisect import bisect_left
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from blindplay.engine.experiment import Experiment
-from blindplay.engine.scores import Snapshot, Tick
+from blindplay.engine.scores import Scores, Snapshot, Tick
 
 JOB_SECONDS, LEAST_SECONDS = 2.0, 0.1  # a job's length; it shrinks near the end, so that the workers finish together
 JOB_BYTES, JOB_CHUNKS = 2**21, 256
@@ -32,6 +33,7 @@ class Work:
     seconds: float = 0.0
     snapshot: Snapshot | None = None
     cost: float = math.inf  # seconds a trial, once measured
+    size: int = 0  # bytes of results a trial, once measured
     losses: int = 0  # of a process, since the last finished chunk
     error: Exception | None = None
 
@@ -53,16 +55,24 @@ class Chunk:
 
 def family(experiment: Experiment) -> tuple[Any, ...]:
     """Experiments of one family share their compiled code, as a rule."""
-    rules = tuple(group.plan.definition.cls for group in experiment.groups)
-    return rules, experiment.game.kind, experiment.restricted, experiment.stop.windowed
+    game, rules = experiment.game, tuple(group.plan.definition.cls for group in experiment.groups)
+    metrics = tuple(map(type, experiment.metrics))
+    return rules, type(game), game.kind, metrics, experiment.restricted, experiment.stop.windowed
 
 
-def result_bytes(experiment: Experiment, least: bool = False) -> int:
-    """About the most that one trial adds to the results, or with `least`, about the least."""
+def result_bytes(experiment: Experiment) -> int:
+    """About the least that one trial adds to the results. A trial that may stop early counts as one round long."""
     game, recording = experiment.game, experiment.recording
-    marks = len(recording.rounds) * (not least or experiment.stop.when == "never")
-    trace = marks * (33 + 4 * game.n * recording.actions)
-    return 80 + 4 * game.n * (not game.disperses) + trace + 8 * game.n * (1 if least else game.k) * len(recording.state)
+    widths = {"one": 1, "agent": game.n, "action": game.k}
+    metrics = 8 * sum(widths[metric.entries] for metric in experiment.metrics)
+    earlier = bisect_left(recording.rounds, experiment.rounds) if experiment.stop.when == "never" else 0
+    trace = (earlier + 1) * (33 + metrics + 4 * game.n * recording.actions) if recording.rounds else 0
+    return 80 + metrics + 4 * game.n * (not game.disperses) + trace + 8 * game.n * len(recording.state)
+
+
+def size_of(scores: Scores) -> int:
+    """In bytes."""
+    return sum(column.nbytes for table in (scores.rows, scores.trace, scores.state) for column in table.values())
 
 
 class Backlog:
@@ -96,7 +106,8 @@ class Backlog:
                 continue
             if job and work.losses:  # it may be what kills its worker, so it goes alone
                 break
-            size = min(self._size(work, seconds, sharing), max(1, JOB_BYTES // result_bytes(work.experiment)))
+            fitting = JOB_BYTES // (work.size or result_bytes(work.experiment))
+            size = min(self._size(work, seconds, sharing), max(1, fitting))
             trials, rest = work.missing[0][:size], work.missing[0][size:]
             work.missing[:1] = [rest] if rest else []
             job.append(Chunk(work, trials, work.losses))
@@ -104,6 +115,10 @@ class Backlog:
             if work.missing or work.losses:
                 break
         return job
+
+    def waiting(self) -> bool:
+        """Whether any trials are still to be handed out."""
+        return bool(self.cold) or any(work.missing and not work.error for *_, work in self.queue)
 
     def settle(self, chunk: Chunk) -> None:
         """Learn from a chunk that has ended, and take back what it left unplayed."""

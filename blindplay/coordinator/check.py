@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from blindplay.coordinator.interrupts import interruptible
 from blindplay.coordinator.run import play
 from blindplay.coordinator.setup import make_experiment
 from blindplay.coordinator.vetting import interpreted_notes, probe, vet
@@ -98,6 +99,7 @@ class _Examination:
     def experiment(self, game: Game, **settings: Any) -> Experiment:
         return make_experiment(game, self.plan, rounds=ROUNDS, stop="never", stress=True, **settings)
 
+    @interruptible(lambda _, experiment, *__, **___: f"testing rule {experiment.rule} on {experiment.game.name}")
     def play(self, experiment: Experiment, trials: range = range(TRIALS)) -> Scores:
         try:
             return scores_of(play_fused(experiment, trials))

@@ -2,12 +2,12 @@
 
 import math
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 from blindplay.actors.shipping import ship
-from blindplay.coordinator.backlog import JOB_BYTES, JOB_SECONDS, Chunk, result_bytes
+from blindplay.coordinator.backlog import JOB_BYTES, JOB_SECONDS, Chunk, size_of
 from blindplay.engine.experiment import Experiment
 from blindplay.engine.fused import play_fused
 from blindplay.engine.scores import Scores, Tick
@@ -40,11 +40,15 @@ def play_job(job: Sequence[Order]) -> Stream:
             for tick in play_fused(order.experiment, order.trials, order.total):
                 yield [(place, tick)]
                 if tick.scores:
-                    room -= len(tick.scores) * result_bytes(order.experiment)
+                    room -= size_of(tick.scores)
                     if time.perf_counter() > deadline or room < 0:
                         return
                 elif not order.measured and _too_long(tick, len(order.trials)):
                     break
+        except MemoryError:
+            yield [(place, BlindplayError(f"a trial of {order.experiment.rule} ran out of memory"))]
+        except SystemExit as error:  # it would end the worker, or the command, without a word
+            yield [(place, BlindplayError(f"SystemExit: {error}"))]
         except Exception as error:
             yield [(place, error)]
         if time.perf_counter() > deadline:
@@ -57,13 +61,13 @@ def _too_long(tick: Tick, trials: int) -> bool:
     return tick.seconds * trials > (2 * JOB_SECONDS * tick.done if tick.done else JOB_SECONDS / 2)
 
 
-def play_on_ray(job: Sequence[Order]) -> Stream:
-    """A lost worker or node surfaces as a `ray.exceptions.RayError`."""
+def play_on_ray(job: Sequence[Order], needs: Mapping[str, int]) -> Stream:
+    """The task reserves `needs` besides a CPU. A lost worker or node surfaces as a `ray.exceptions.RayError`."""
     import ray
 
     for order in job:
         ship(order.experiment)
-    answer = _task().remote(job)
+    answer = (_task().options(**needs) if needs else _task()).remote(job)
     try:
         while not ray.wait([answer], timeout=POLL_SECONDS)[0]:
             yield []

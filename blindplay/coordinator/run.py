@@ -22,12 +22,12 @@ Player = Callable[[Experiment, int, str, Workers, Watcher], tuple[Work, list[Sco
 
 
 def in_memory(
-    experiment: Experiment, trials: int, placement: str, crew: Workers, watch: Watcher
+    experiment: Experiment, trials: int, placement: str, workers: Workers, watch: Watcher
 ) -> tuple[Work, list[Scores]]:
     work, parts = Work("", experiment, placement, trials, [range(trials)]), []
     watch.begin_study([("", work)])
-    crew.start([work])
-    with closing(dispatch([work], crew)) as updates:
+    workers.start([work])
+    with closing(dispatch([work], workers)) as updates:
         for update in updates:
             parts += [scores for _, scores in update.finished]
             watch.update(update)
@@ -53,10 +53,10 @@ def play(
         one_of("placement", placement, placing.PLACEMENTS)
     with ExitStack() as stack:
         stack.callback(watch.end)
-        crew = stack.enter_context(Workers(address, workers, watch, threads=True))
-        chosen = placement or placing.default_placement(experiment, crew.nodes)
-        placing.check_fits(experiment, chosen, crew.nodes)
-        if 3 * trials * result_bytes(experiment, least=True) > placing.this_machine()[0].memory:  # joining copies them
+        pool = stack.enter_context(Workers(address, workers, watch, threads=True))
+        chosen = placement or placing.default_placement(experiment, pool.nodes)
+        placing.check_fits(experiment, chosen, pool.nodes)
+        if 3 * trials * result_bytes(experiment) > placing.this_machine()[0].memory:  # joining copies them
             raise InputError(
                 f"the results of {trials:,} trials would not fit in memory; `sweep` stores them as they come"
             )
@@ -66,7 +66,7 @@ def play(
             watch.note(note)
         if chosen == "pooled" and not placement:
             watch.note(f"{experiment.game.n:,} agents are too many for an actor each, so they are pooled in a few")
-        work, parts = player(experiment, trials, chosen, crew, Relay(watch, crew))
+        work, parts = player(experiment, trials, chosen, pool, Relay(watch, pool))
     if work.error:
         raise work.error
     return Result(experiment, Scores.join(sorted(parts, key=lambda part: part.rows["trial"][0])), chosen, work.seconds)
@@ -75,8 +75,8 @@ def play(
 class Relay(Watcher):
     """Reports the progress of a study of one cell as that of a run."""
 
-    def __init__(self, watch: Watcher, crew: Workers) -> None:
-        self.watch, self.crew = watch, crew
+    def __init__(self, watch: Watcher, workers: Workers) -> None:
+        self.watch, self.workers = watch, workers
         self.seconds, self.advised = 0.0, False
 
     def note(self, text: str) -> None:
@@ -84,7 +84,7 @@ class Relay(Watcher):
 
     def begin_study(self, cells: Sequence[tuple[str, Work]]) -> None:
         self.work = work = cells[0][1]
-        cpus = self.crew.workers or sum(node.cpus for node in self.crew.nodes)
+        cpus = self.workers.limit or sum(node.cpus for node in self.workers.nodes)
         hosts = 0 if work.placement == "fused" else len(placing.hosts_of(work.experiment, work.placement, cpus))
         self.advised = work.experiment.interpreted or not hosts
         self.watch.begin(work.experiment, work.trials, work.placement, hosts)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from blindplay.coordinator.interrupts import interruptible
 from blindplay.engine.experiment import Experiment, Group, Recording, Stop
 from blindplay.engine.fused import play_fused
 from blindplay.engine.host import Host
@@ -25,6 +26,7 @@ GENERATORS = (random.Random, np.random.Generator, np.random.RandomState, np.rand
 PROBE_ROUNDS, PROBE_TRIALS, PROBE_STEPS = 40, 3, 20_000
 
 
+@interruptible(lambda experiment, *_, **__: f"testing rule {experiment.rule} on {experiment.game.name}")
 def vet(experiment: Experiment, placement: str = "fused") -> Experiment:
     """The experiment, with each plan that cannot be compiled marked with the reason."""
     if all(group.plan.definition.builtin for group in experiment.groups):
