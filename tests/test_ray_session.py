@@ -4,6 +4,7 @@ Each scenario is a program of its own, since what matters is how a process begin
 """
 
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -17,6 +18,7 @@ import psutil
 import pytest
 from network_trace import assert_loopback_only, needs_strace, run_traced
 
+import blindplay
 from blindplay.coordinator.loopback_cluster import loopback_cluster
 from blindplay.coordinator.process_guards import uninterrupted
 from blindplay.coordinator.ray_session import local_cpus, ray_session
@@ -55,6 +57,19 @@ def check_quiet_and_local(code, home, tmp_path):
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     assert_loopback_only(trace)
     assert list(home.iterdir()) == []
+
+
+PRIVATE = re.compile(
+    r"\bray(\.\w+)*\.(_[a-z]|cluster_utils|experimental|widgets|worker\b)"
+    r"|from ray\b\S* import .*\b_|\b_system_config|__ray_"
+)
+
+
+def test_rays_private_names_are_in_one_file():
+    files = Path(blindplay.__file__).parent.rglob("*.py")
+    assert [path.name for path in files if PRIVATE.search(path.read_text())] == ["ray_internals.py"]
+    for line in "from ray import get, _raylet", "import ray.autoscaler._private.util", 'patch("ray._private.node")':
+        assert PRIVATE.search(line)
 
 
 def test_the_checker_accepts_loopback_but_not_an_empty_trace():

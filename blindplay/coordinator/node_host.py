@@ -17,8 +17,8 @@ import sys
 import tempfile
 import threading
 import time
+from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import psutil
 
@@ -66,18 +66,11 @@ def start_nodes(cpus_per_node: list[int], folder: str) -> tuple[Any, list[Any]]:
     os.environ.update(ENVIRONMENT, RAY_TMPDIR=folder)
     cache_bytecode(folder)
 
-    from ray.cluster_utils import Cluster
+    sys.path.insert(0, str(Path(__file__).parents[2]))  # this copy of the package, however the parent found it
+    from blindplay.coordinator import ray_internals
 
-    # Even with the dashboard and usage statistics off, Ray starts an API server that queries the cloud providers'
-    # metadata addresses. Nothing here needs it. Should Ray rename the method, `patch` raises before anything starts.
-    patch("ray._private.node.Node.start_api_server").start()
-    # Keep each node's agent minimal, without HTTP servers, also where ray[default] is installed.
-    patch("ray._private.utils.get_dashboard_dependency_error", return_value=ImportError()).start()
-    # Ray's own SIGTERM handler would drain the nodes slowly and leave their files.
-    patch("ray._private.node.Node._register_shutdown_hooks").start()
-
-    cluster = Cluster()
-    head: dict[str, Any] = {"include_dashboard": False, "no_monitor": True, "_system_config": dict(SYSTEM_CONFIG)}
+    del sys.path[0]
+    cluster, head = ray_internals.private_cluster(), ray_internals.head_options(SYSTEM_CONFIG)
     nodes = [
         cluster.add_node(
             num_cpus=cpus,

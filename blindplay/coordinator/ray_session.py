@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from unittest.mock import patch
 
+from blindplay.coordinator import ray_internals
 from blindplay.coordinator.loopback_cluster import LoopbackCluster
 from blindplay.coordinator.process_guards import environment, native_stderr_hidden, uninterrupted
 from blindplay.protocols.errors import InputError
@@ -134,9 +134,7 @@ def _current_address() -> str | None:
 
 
 def _join(address: str | None) -> None:
-    # In a notebook, importing Ray would warn of missing widgets that nothing here uses.
-    quiet = patch.object(logging.getLogger("ray.widgets.util"), "disabled", True)
-    with environment({}), uninterrupted(), quiet, warnings.catch_warnings(action="ignore"):
+    with environment({}), uninterrupted(), ray_internals.quiet_import(), warnings.catch_warnings(action="ignore"):
         import ray
     # Registered after Ray's own exit hook, so that it runs first.
     atexit.unregister(shutdown)
@@ -145,15 +143,8 @@ def _join(address: str | None) -> None:
     cluster = _state.local or LoopbackCluster.running.get(str(address))
     logger = logging.getLogger("ray")
     _state.undo.callback(logger.setLevel, logger.level)
-    with (
-        environment(NO_SIGNAL_HANDLERS | (cluster.env if cluster else {})),
-        # Ray read these two from the environment when it was imported, which may have been long ago.
-        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),  # Never look up the outward address.
-        patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
-        # This thread would print the nodes' warnings. What matters also arrives as an exception.
-        patch("ray._private.worker.listen_error_messages", lambda *_: None),
-    ):
-        _reload_settings()
+    with environment(NO_SIGNAL_HANDLERS | (cluster.env if cluster else {})), ray_internals.quiet_joining():
+        ray_internals.reload_settings()
         _state.undo.callback(_leave)
         _state.address = cluster.address if cluster else _check_cluster(str(address))
         try:
@@ -170,44 +161,31 @@ def _leave() -> None:
     if _current_address() in (None, _state.address):  # Else the program has since connected by itself.
         with uninterrupted():
             ray.shutdown()
-        _reload_settings()
-
-
-def _reload_settings() -> None:
-    """Ray caches its settings and the token; make it read the environment again."""
-    from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
-
-    Config.initialize("")
-    AuthenticationTokenLoader.instance().reset_cache()
+        ray_internals.reload_settings()
 
 
 def _check_cluster(address: str) -> str:
     """The cluster's "host:port". Refuses at once where `ray.init` would retry for minutes."""
-    from ray._private import services
-    from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
-    from ray._raylet import GcsClient  # type: ignore[attr-defined]
     from ray.exceptions import AuthenticationError, RayError
 
     try:
         if address == "auto":
-            address = str(services.canonicalize_bootstrap_address(address))
+            address = ray_internals.auto_address()
         socket.create_connection(_host_and_port(address), CONNECT_SECONDS).close()
     except OSError as error:
         raise InputError(f"no Ray cluster answers at {address}: {error}") from None
     try:
         with environment(IMPATIENT), native_stderr_hidden():
-            _reload_settings()
-            ensure_token_if_auth_enabled(create_token_if_missing=False)
-            nodes = GcsClient(address=address).get_all_node_info(timeout=CONNECT_SECONDS)
+            nodes = ray_internals.cluster_nodes(address, CONNECT_SECONDS)
     except AuthenticationError:
         raise InputError(
             f"the token for the Ray cluster at {address} is wrong or missing; set RAY_AUTH_TOKEN to the cluster's token"
         ) from None
     except (RayError, OSError) as error:
         raise InputError(f"something listens at {address}, but it does not answer as a Ray cluster") from error
-    if not {node.hex() for node in nodes} & set(services.find_node_ids()):
+    if not nodes & ray_internals.nodes_here():
         raise InputError(f"this machine is not a node of the Ray cluster at {address}; run the command on its head")
-    _reload_settings()
+    ray_internals.reload_settings()
     return address
 
 
