@@ -18,8 +18,8 @@ from .coordinator.result import Result as Result
 from .coordinator.watcher import Watcher as Watcher
 from .games.additive import Additive as Additive
 from .games.catalog import load_game as load_game
-from .games.catalog import save_game as save_game
 from .games.dispersion import Dispersion as Dispersion
+from .games.formats.saving import save_game as save_game
 from .games.normal_form import NormalForm as NormalForm
 from .games.partial import PartialDispersion as PartialDispersion
 from .games.tables import payoff_table as payoff_table

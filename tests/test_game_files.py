@@ -15,9 +15,10 @@ from hypothesis.extra.numpy import arrays
 
 from blindplay.cli import game as command
 from blindplay.games.additive import Additive
-from blindplay.games.catalog import load_game, save_game
+from blindplay.games.catalog import load_game
 from blindplay.games.formats.files import MAX_BYTES
 from blindplay.games.formats.nfg import format_nfg, parse_nfg
+from blindplay.games.formats.saving import save_game
 from blindplay.games.formats.toml_form import format_toml, parse_toml
 from blindplay.games.normal_form import NormalForm
 from blindplay.games.tables import payoff_table

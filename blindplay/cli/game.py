@@ -13,7 +13,9 @@ SHOWN = 8  # items of one list on the screen
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("game", metavar="GAME", help="a name such as dispersion:n=8, or an .nfg or .toml file")
+    parser.add_argument(
+        "game", metavar="GAME", help="a name such as dispersion:n=8, or an .nfg, .toml, .csv or .py file"
+    )
     parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
     parser.add_argument("--save", metavar="FILE", help="also write the game to a new .nfg or .toml file")
 
@@ -23,7 +25,8 @@ def execute(args: argparse.Namespace) -> int:
     from rich.table import Table
 
     from blindplay.cli.text import plain
-    from blindplay.games.catalog import load_game, save_game
+    from blindplay.games.catalog import load_game
+    from blindplay.games.formats.saving import save_game
     from blindplay.games.theory.report import PROPERTIES, describe
 
     game = load_game(args.game)
@@ -93,6 +96,8 @@ def _listing(report: Report, key: str) -> list[str]:
 
 
 def _dominant(report: Report, key: str) -> str:
+    if report[key] is None:
+        return "undecided"
     found = [(seat, actions) for seat, actions in enumerate(report[key]) if actions]
     agents = report["agents"]
     parts = [

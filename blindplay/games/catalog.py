@@ -3,12 +3,11 @@
 import os
 import re
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from blindplay.games.formats.files import READERS, read_game, write_game
+from blindplay.games.formats.files import READERS, read_game
 from blindplay.games.normal_form import NormalForm
 from blindplay.games.payoffs import as_table
 from blindplay.games.registry import named_games as named_games
@@ -32,11 +31,6 @@ def load_game(game: GameLike, **options: Any) -> Game:
     if validate := getattr(found, "validate", None):
         validate()
     return found
-
-
-def save_game(game: GameLike, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-    """Write `game` as .nfg or .toml, by the ending of `path`. An existing file is kept unless `overwrite` is set."""
-    write_game(load_game(game), Path(path), overwrite)
 
 
 def is_game_file(text: str) -> bool:

@@ -52,6 +52,14 @@ def toml_kind(
     return register
 
 
+def family(game: Game) -> type:
+    """The class whose formulas hold for the game. A subclass that brings methods of its own is another family."""
+    for cls in type(game).__mro__:
+        if any(hasattr(member, "__get__") and not name.startswith("__") for name, member in vars(cls).items()):
+            return cls
+    return Game
+
+
 def named_games() -> dict[str, Callable[..., Game]]:
     _import_games()
     return dict(sorted(_named.items()))

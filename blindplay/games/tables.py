@@ -2,26 +2,24 @@
 
 import math
 from functools import lru_cache
+from typing import cast
 
 import numpy as np
 
 from blindplay.games.additive import Additive
-from blindplay.games.arrays import MAX_NUMBERS, ranks
+from blindplay.games.arrays import MAX_NUMBERS, finite_array, ranks
+from blindplay.games.catalog import GameLike, load_game
+from blindplay.games.dispersion import Dispersion
 from blindplay.games.normal_form import MAX_AGENTS, NormalForm
+from blindplay.games.one_shot import payoffs_at, state_of
+from blindplay.games.partial import PartialDispersion
+from blindplay.games.registry import family
+from blindplay.games.weighted import WeightedDispersion
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Floats, Ints
 from blindplay.protocols.game import Game
-from blindplay.protocols.play import Play
 
 SMALL = 300_000  # payoffs that take about a second to work out one by one
-
-
-def family(game: Game) -> type:
-    """The class whose formulas hold for the game. A subclass that brings methods of its own is another family."""
-    for cls in type(game).__mro__:
-        if any(hasattr(member, "__get__") and not name.startswith("__") for name, member in vars(cls).items()):
-            return cls
-    return Game
 
 
 def table_size(game: Game) -> float:
@@ -31,20 +29,34 @@ def table_size(game: Game) -> float:
 
 def is_small(game: Game) -> bool:
     """Whether a question that structure leaves open may be settled by going through every outcome."""
-    return isinstance(game, NormalForm) or table_size(game) <= SMALL
+    return family(game) is NormalForm or table_size(game) <= SMALL
 
 
-def payoff_table(game: Game) -> Floats:
-    """The read-only array [a_1, ..., a_n, agent] of payoffs."""
-    if isinstance(game, NormalForm):
-        return game.table
+def fixed_game(game: GameLike) -> Game:
+    """The game, or a refusal if its payoffs depend on more than the actions of one round."""
+    game = load_game(game)
+    if family(game) not in (NormalForm, Additive, Dispersion, PartialDispersion, WeightedDispersion):
+        if is_small(game):
+            payoff_table(game)
+        else:
+            last = game.action_counts - 1
+            payoffs_at(game, [0 * last, last, np.arange(game.n) % (last + 1)], [0, game.n - 1])
+    return game
+
+
+def payoff_table(game: GameLike) -> Floats:
+    """The read-only array [a_1, ..., a_n, agent] of the payoffs of `game`."""
+    game = load_game(game)
+    if family(game) is NormalForm:
+        return cast(NormalForm, game).table
     if table_size(game) > MAX_NUMBERS:
         raise InputError(f"{game.name} is too large for a table of {MAX_NUMBERS:,} payoffs and {MAX_AGENTS} agents")
-    return _expand(game)
+    return _expand(game, state_of(game))
 
 
-def to_normal_form(game: Game) -> NormalForm:
-    """The same payoffs and names, as a table."""
+def to_normal_form(game: GameLike) -> NormalForm:
+    """The same payoffs and names as `game`, as a table."""
+    game = load_game(game)
     result = NormalForm(payoff_table(game), game.name, game.rounding)
     result.names = game.names
     return result
@@ -57,20 +69,14 @@ def preferences(game: Game) -> Ints:
 
 
 @lru_cache(maxsize=2)  # a report asks many times for a game's table, and once for its additive fit's
-def _expand(game: Game) -> Floats:
+def _expand(game: Game, state: tuple[object, ...]) -> Floats:
+    """`state` keeps the cache true for a game whose fields its owner has changed since."""
     shape = game.action_counts.tolist()
-    table = np.zeros((*shape, game.n))
-    if isinstance(game, Additive):
+    if family(game) is Additive:
+        table = np.zeros((*shape, game.n))
         for giver, actions in enumerate(np.indices(shape, sparse=True)):
-            table += game.matrices[giver].T[actions]
-    else:
-        play = Play.of([0] * game.n, game.k)
-        for profile in np.ndindex(*shape):
-            for seat, action in enumerate(profile):
-                if action != play.actions[seat]:
-                    play.recount(play.actions[seat], action)
-                    play.actions[seat] = action
-            game.update(play)
-            table[profile] = [game.payoff(play, seat, action) for seat, action in enumerate(profile)]
-    table.flags.writeable = False
-    return table
+            table += cast(Additive, game).matrices[giver].T[actions]
+        table.flags.writeable = False
+        return table
+    table = payoffs_at(game, np.ndindex(*shape), range(game.n))
+    return finite_array(f"the payoffs of {game.name}", table).reshape(*shape, game.n)

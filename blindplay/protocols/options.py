@@ -33,7 +33,7 @@ def build(name: str, factory: Callable[..., T], options: Mapping[str, Any]) -> t
     except (Exception, SystemExit) as error:
         if built_in:
             raise
-        raise InputError(f"{name}{_place(error)}: {type(error).__name__}: {error}") from None
+        raise InputError(f"{name}{place(error)}: {type(error).__name__}: {error}") from None
     shown = {key: parameter.default for key, parameter in parameters.items()} | values
     return made, format_spec(name, {key: x for key, x in shown.items() if isinstance(x, int | float | str | Path)})
 
@@ -54,7 +54,7 @@ def _typed(key: str, value: Any, parameter: inspect.Parameter | None) -> Any:
     return value
 
 
-def _place(error: BaseException) -> str:
+def place(error: BaseException) -> str:
     """The last line that ran in the user's own file, rather than in a library that it called."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(_PACKAGE)]
     own = [frame for frame in frames if frame.filename == frames[0].filename]

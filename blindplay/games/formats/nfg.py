@@ -10,10 +10,8 @@ import numpy as np
 
 from blindplay.games.arrays import MAX_PAYOFF, check_size
 from blindplay.games.normal_form import MAX_AGENTS, NormalForm
-from blindplay.games.tables import payoff_table
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Floats
-from blindplay.protocols.game import Game
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}"]|[^\s{}",]+', re.DOTALL)  # commas only separate
 _DECIMAL = re.compile(r"[+-]?([0-9]++\.?[0-9]*+|\.[0-9]++)([eE][+-]?[0-9]++)?")
@@ -44,9 +42,9 @@ def parse_nfg(text: str, source: str) -> NormalForm:
         raise InputError(f"{source}, line {line}: {error}") from None
 
 
-def format_nfg(game: Game) -> str:
+def format_nfg(game: NormalForm) -> str:
     """The game with its labels and a payoff body, one outcome to a line."""
-    rows = _reverse_agents(payoff_table(game)).reshape(-1, game.n).tolist()
+    rows = _reverse_agents(game.table).reshape(-1, game.n).tolist()
     labels = [_braced(game.label(seat, a) for a in range(count)) for seat, count in enumerate(game.action_counts)]
     header = f"NFG 1 R {_quoted(game.names.title or game.name)} {_braced(map(game.agent, range(game.n)))}"
     spell = cache(_spelled)

@@ -10,8 +10,7 @@ from blindplay.games.additive import Additive
 from blindplay.games.dispersion import Dispersion
 from blindplay.games.formats.nfg import parse_number
 from blindplay.games.partial import PartialDispersion
-from blindplay.games.registry import toml_kind, toml_kinds
-from blindplay.games.tables import family
+from blindplay.games.registry import family, toml_kind, toml_kinds
 from blindplay.games.weighted import WeightedDispersion
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.game import Game

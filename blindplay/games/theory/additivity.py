@@ -6,11 +6,11 @@ import numpy as np
 
 from blindplay.games.additive import Additive
 from blindplay.games.arrays import TIE
-from blindplay.games.dispersion import Dispersion
-from blindplay.games.partial import PartialDispersion
-from blindplay.games.tables import is_small, payoff_table
-from blindplay.games.theory.verdict import UNDECIDED, YES, Profile, Verdict, all_on, first, in_turn, moved, no
-from blindplay.games.weighted import WeightedDispersion
+from blindplay.games.catalog import GameLike
+from blindplay.games.tables import fixed_game, payoff_table
+from blindplay.games.theory import verdict as say
+from blindplay.games.theory.dispatch import answer, by_family
+from blindplay.games.theory.verdict import YES, Verdict, all_on, first
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.game import Game
 
@@ -21,20 +21,21 @@ class AdditiveFit(NamedTuple):
     max_error: float
 
 
-def has_constant_difference(game: Game) -> Verdict:
+def has_constant_difference(game: GameLike) -> Verdict:
     """Definition 4: a switch changes the mover's own payoff by an amount that the others cannot affect."""
-    return _constant(game, everyone=False)
+    return _judge(fixed_game(game), everyone=False)
 
 
-def is_additive(game: Game) -> Verdict:
+def is_additive(game: GameLike) -> Verdict:
     """A switch changes every agent's payoff by an amount that the others cannot affect."""
-    return _constant(game, everyone=True)
+    return _judge(fixed_game(game), everyone=True)
 
 
-def to_additive(game: Game) -> Additive:
+def to_additive(game: GameLike) -> Additive:
     """The game in additive form, by Theorem 2 as repaired for three or more agents."""
-    if isinstance(game, Additive):
-        return game
+    game = fixed_game(game)
+    if known := by_family(game, "additive_form"):
+        return known
     if not (verdict := is_additive(game)):
         outcomes = ", ".join(f"{name} = {outcome}" for name, outcome in zip("ABCD", verdict.outcomes, strict=True))
         raise InputError(f"{game.name} is not additive: {verdict.reason}" + (f" ({outcomes})" if game.n <= 20 else ""))
@@ -49,10 +50,9 @@ def to_additive(game: Game) -> Additive:
     return _named_like(game, Additive(matrices, game.name))
 
 
-def nearest_additive(game: Game) -> AdditiveFit:
+def nearest_additive(game: GameLike) -> AdditiveFit:
     """The additive game with the least squared error over all payoffs: the main effects of each agent's action."""
-    if isinstance(game, Additive):
-        return AdditiveFit(game, 0.0, 0.0)
+    game = fixed_game(game)
     if is_additive(game).holds:
         return AdditiveFit(to_additive(game), 0.0, 0.0)
     table, seats = payoff_table(game), range(game.n)
@@ -65,15 +65,11 @@ def nearest_additive(game: Game) -> AdditiveFit:
     return AdditiveFit(fitted, rms, worst)
 
 
+def _judge(game: Game, everyone: bool) -> Verdict:
+    return YES if game.n == 1 or game.k == 1 else answer(game, _constant, everyone)
+
+
 def _constant(game: Game, everyone: bool) -> Verdict:
-    if isinstance(game, Additive) or game.n == 1 or game.k == 1:
-        return YES
-    if isinstance(game, Dispersion | PartialDispersion | WeightedDispersion):
-        # The second agent's switch between two actions gains in one company and loses in its mirror image.
-        company = in_turn(game) if isinstance(game, Dispersion) and not game.pays_occupied else all_on(game, 0)
-        return _witness(game, 1, 1, 1, company, np.where(company < 2, 1 - company, company))
-    if not is_small(game):
-        return UNDECIDED
     table = payoff_table(game)
     for receiver, rounding in enumerate(np.broadcast_to(game.rounding, game.n)):
         payoffs = table[..., receiver]
@@ -84,14 +80,8 @@ def _constant(game: Game, everyone: bool) -> Verdict:
             at_origin = change[tuple(slice(None) if seat == mover else slice(1) for seat in range(game.n))]
             if (varies := np.abs(change - at_origin) > tolerance).any():
                 outcome = first(varies)
-                return _witness(game, mover, receiver, outcome[mover], all_on(game, 0), outcome)
+                return say.not_constant(game, mover, receiver, outcome[mover], all_on(game, 0), outcome)
     return YES
-
-
-def _witness(game: Game, mover: int, receiver: int, action: int, *companies: Profile) -> Verdict:
-    whose = "its own payoff" if mover == receiver else "the payoff of {}"
-    reason = "the same switch by {} changes " + whose + " by one amount from A to B and by another from C to D"
-    return no(game, reason, (mover, receiver), *(moved(c, mover, a) for c in companies for a in (0, action)))
 
 
 def _named_like(original: Game, game: Additive) -> Additive:

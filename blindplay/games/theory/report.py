@@ -4,19 +4,14 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from blindplay.games.additive import Additive
-from blindplay.games.catalog import GameLike, load_game
-from blindplay.games.tables import is_small
+from blindplay.games.catalog import GameLike
+from blindplay.games.tables import fixed_game, is_small, payoff_table
 from blindplay.games.theory.additivity import has_constant_difference, is_additive, nearest_additive
+from blindplay.games.theory.dispatch import by_family
 from blindplay.games.theory.dispersion_classes import is_strong_dispersion_game, is_weak_dispersion_game
-from blindplay.games.theory.equilibria import (
-    Outcomes,
-    countable,
-    dominant_actions,
-    equilibria_are_mdos,
-    pure_equilibria,
-)
+from blindplay.games.theory.equilibria import dominant_actions, equilibria_are_mdos, pure_equilibria
 from blindplay.games.theory.mdo import mdo_count, mdo_count_log10
+from blindplay.games.theory.outcomes import Outcomes, countable
 from blindplay.games.theory.pareto import best_outcomes, is_pareto_optimal, pareto_optimal_outcomes
 from blindplay.games.theory.symmetry import (
     is_action_symmetric,
@@ -26,6 +21,7 @@ from blindplay.games.theory.symmetry import (
 )
 from blindplay.games.theory.verdict import Verdict
 from blindplay.protocols.errors import InputError
+from blindplay.protocols.game import Game
 
 MAX_DESCRIBED = 10**6  # a report has entries for every agent
 MAX_WITNESS = 10_000  # agents; the outcomes of a longer witness are left out
@@ -47,15 +43,17 @@ def describe(game: GameLike, limit: int | None = None) -> dict[str, Any]:
 
     `limit` is the most outcomes that one list may hold.
     """
-    game = load_game(game)
+    game = fixed_game(game)
     if max(game.n, game.k) > MAX_DESCRIBED:
         raise InputError(f"a report covers at most {MAX_DESCRIBED:,} agents and actions, and {game.name} has more")
     verdicts = {name: judge(game) for name, judge in PROPERTIES.items()}
     equilibria = pure_equilibria(game, limit)
     if equilibria.listed:
         verdicts["first_equilibrium_pareto_optimal"] = is_pareto_optimal(game, equilibria.listed[0])
-    fit = nearest_additive(game) if is_small(game) or isinstance(game, Additive) else None
-    common, welfare = verdicts["common_action"].holds, game.best_welfare()
+    fit = nearest_additive(game) if is_small(game) or by_family(game, "additive_form") else None
+    common, welfare, best = verdicts["common_action"].holds, game.best_welfare(), best_outcomes(game, limit)
+    if math.isnan(welfare) and is_small(game):
+        welfare = float(payoff_table(game).sum(-1).max())
     return {
         "name": game.names.title or game.name,
         "kind": game.kind,
@@ -69,14 +67,21 @@ def describe(game: GameLike, limit: int | None = None) -> dict[str, Any]:
         "additive_max_error": fit and fit.max_error,
         "mdo_count": mdo_count(game.n, game.k) if common and countable(game) else None,
         "mdo_count_log10": mdo_count_log10(game.n, game.k) if common else None,
-        "dominant_actions": _positions(dominant_actions(game, strict=True)),
-        "weakly_dominant_actions": _positions(dominant_actions(game)),
+        "dominant_actions": _dominant(game, strict=True),
+        "weakly_dominant_actions": _dominant(game, strict=False),
         **_listing("pure_equilibria", equilibria),
         "equilibria_are_mdos": equilibria_are_mdos(game) or None,
         **_listing("pareto_optimal", pareto_optimal_outcomes(game, limit)),
         "best_welfare": None if math.isnan(welfare) else welfare,
-        **_listing("best_outcomes", best_outcomes(game, limit)),
+        **_listing("best_outcomes", best),
     }
+
+
+def _dominant(game: Game, strict: bool) -> list[list[int]] | None:
+    try:
+        return _positions(dominant_actions(game, strict))
+    except InputError:  # too many outcomes
+        return None
 
 
 def _positions(rows: Iterable[Iterable[int]]) -> list[list[int]]:

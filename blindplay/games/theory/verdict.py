@@ -36,6 +36,13 @@ class Verdict:
 YES = Verdict(True)
 UNDECIDED = Verdict(None, "the game has too many outcomes to go through")
 
+DISAGREE = "{} prefers A to B, and {} does not"
+PERMUTED = "{} is not indifferent between A and B, in which agents have traded actions"
+RELABELLED = "{} is not indifferent between A and B, which differ only in the actions' names"
+BEST = "A is a most preferred outcome but no MDO"
+STEP = "a move by {} makes A more dispersed than B, but A is not preferred"
+IMPROVED = "B is better than A for {} and worse for nobody"
+
 
 def no(game: Game, reason: str, agents: Iterable[Index], *outcomes: Profile) -> Verdict:
     """A no. Each `{}` in `reason` stands for the next of `agents`."""
@@ -63,3 +70,22 @@ def moved(outcome: Profile, seat: Index, action: Index) -> Ints:
 def first(flags: Flags) -> Ints:
     """The index of the first flag that is set."""
     return np.array(np.unravel_index(flags.argmax(), flags.shape))
+
+
+def not_constant(game: Game, mover: int, receiver: int, action: int, *companies: Profile) -> Verdict:
+    whose = "its own payoff" if mover == receiver else "the payoff of {}"
+    reason = "the same switch by {} changes " + whose + " by one amount from A to B and by another from C to D"
+    return no(game, reason, (mover, receiver), *(moved(c, mover, a) for c in companies for a in (0, action)))
+
+
+def disagreement(places: Ints) -> tuple[int, int, int, int] | None:
+    """From [agent, item]: two agents and two items, such that only the first agent prefers the first item."""
+    order = places[0].argsort(kind="stable")
+    steps = np.sign(np.diff(places[:, order]))
+    if not (differs := steps != steps[0]).any():
+        return None
+    other, step = first(differs)
+    low, high = order[step : step + 2]
+    if steps[0, step]:
+        return 0, other, high, low
+    return (other, 0, high, low) if steps[other, step] > 0 else (other, 0, low, high)

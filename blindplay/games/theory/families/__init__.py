@@ -1,0 +1,1 @@
+"""What the form of a game settles without a table. See `dispatch` for how these are found."""
