@@ -85,13 +85,24 @@ def test_a_run_survives_the_loss_of_an_agent_and_then_of_the_referee(cluster, hi
     assert len(nodes) > 1
 
 
+@pytest.mark.parametrize("placement", ["fused", "actors"])
+def test_nodes_with_another_blindplay_play_nothing(cluster, tmp_path, monkeypatch, placement):
+    monkeypatch.setattr("blindplay.actors.shipping.SOURCE", "0ther")
+    study = SMALL | {"rule": "freeze", "n": 1, "placement": placement}
+    with pytest.raises(
+        StudyError, match=r"the node .* runs blindplay .*this machine runs blindplay .*0ther"
+    ) as failure:
+        blindplay.sweep(study, tmp_path, address=cluster.address, workers=1, watch=Counting())
+    assert len(failure.value.study.trials) == 0
+
+
 def test_a_cell_that_kills_its_workers_is_given_up_alone(cluster, tmp_path, monkeypatch):
     def play(job, play_whole=jobs._play_whole):
         if any(order.experiment.game.n == 20 and order.trials for order in job):
             os.kill(os.getpid(), signal.SIGKILL)
         return play_whole(job)
 
-    monkeypatch.setattr(jobs, "_task", lambda: ray.remote(max_retries=0)(play))
+    monkeypatch.setattr(jobs, "_play_whole", play)
     monkeypatch.setattr("blindplay.coordinator.dispatch.TRIES", 2)
     study = SMALL | {"rule": "freeze", "n": [3, 20, 21], "trials": 1}
     with pytest.raises(StudyError, match=r"n=20.*lost 2 times in a row: it crashed, or [^.]*$") as failure:
@@ -194,7 +205,6 @@ def test_a_study_survives_the_loss_of_nodes(cluster, tmp_path, monkeypatch):
                 cluster.kill_node(alive.pop())
 
     monkeypatch.setattr(jobs, "_play_whole", play)
-    monkeypatch.setattr(jobs, "_task", jobs._task.__wrapped__)  # uncached, so that it wraps `play`
     watch = Killer()
     study = blindplay.sweep(LONG | {"trials": 40_000}, tmp_path / "out", address=cluster.address, watch=watch)
     assert any("was lost" in note for note in watch.notes)

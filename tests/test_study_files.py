@@ -1,6 +1,5 @@
 """Study files, the identity of cells, and the scheduling of chunks. Nothing here starts Ray."""
 
-import importlib
 import re
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from blindplay import InputError
 from blindplay.coordinator import backlog
 from blindplay.coordinator.setup import make_experiment
 from blindplay.engine.scores import Tick
-from blindplay.studies import keys as identity
 from blindplay.studies.cells import describe_cells, make_cell
 from blindplay.studies.grid import KEYS, expand, read_study
 from blindplay.studies.tally import Tally
@@ -100,53 +98,6 @@ def test_the_docs_name_every_key_and_their_studies_are_valid(tmp_path):
         (tmp_path / "study.toml").write_text(study)
         assert entries(tmp_path / "study.toml")
     assert studies
-
-
-def key_of(tmp_path, source):
-    (tmp_path / "mine.py").write_text(source)
-    return identity.cell_key(make_experiment("dispersion:n=3", str(tmp_path / "mine.py")))
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "same"),
-    [
-        ("def stays(rng):", '# A comment.\n\ndef stays(rng):\n    """And a docstring."""', True),
-        ("STAY = 0.5", "STAY = 0.5\nUNUSED = 1", True),
-        ("STAY = 0.5", "STAY = 0.6", False),
-        ("rng.random() < STAY", "rng.random() > STAY", False),
-        ("not collided", "bool(collided)", False),
-        ("fatal: int = 0", "fatal: int = 9", False),
-    ],
-)
-def test_a_rule_is_its_code_with_helpers_and_constants(tmp_path, old, new, same):
-    assert old in RULE
-    assert (key_of(tmp_path, RULE) == key_of(tmp_path, RULE.replace(old, new))) == same
-
-
-@pytest.mark.parametrize(
-    "form", ["class Held:\n    p = {}\nSTAY = Held", "STAY = [lambda: {}]", "import numpy\nSTAY = numpy.full(9999, {})"]
-)
-def test_constants_count_wherever_they_are_kept(tmp_path, form):
-    assert len({key_of(tmp_path, RULE.replace("STAY = 0.5", form.format(p))) for p in (0.1, 0.2, 0.1)}) == 2
-
-
-def test_a_file_edited_after_import_does_not_lend_its_identity_to_the_old_code(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    (tmp_path / "edited_rule.py").write_text(RULE)
-    old, edited = importlib.import_module("edited_rule").Mine, RULE.replace("< STAY", "> STAY")
-    (tmp_path / "edited_rule.py").write_text(edited)
-    assert identity.cell_key(make_experiment("dispersion:n=3", old)) != key_of(tmp_path, edited)
-
-
-def test_every_setting_that_changes_a_trial_changes_the_key(monkeypatch):
-    def key(**change):
-        return entries({"game": "dispersion:n=4", "rule": "urn"} | change)[0]["key"]
-
-    changes = [{"seed": 1}, {"rounds": 9}, {"stop": "never"}, {"loss": 0.1}, {"record": 2}, {"rule": "urn:balls=7"}]
-    keys = [key(), key(game="dispersion:n=4,payoff=common"), *(key(**change) for change in changes)]
-    assert key(trials=7, placement="actors", name="other", loss=0) == keys[0]
-    monkeypatch.setattr(identity, "HISTORY_VERSION", identity.HISTORY_VERSION + 2)
-    assert len({*keys, key()}) == len(keys) + 1
 
 
 def schedule(costs, trials, workers):

@@ -7,7 +7,7 @@ import ray
 
 from blindplay.actors.agent import AgentActor
 from blindplay.actors.referee import RefereeActor
-from blindplay.actors.shipping import ship
+from blindplay.actors.shipping import check_actors, ship
 from blindplay.engine.experiment import Experiment, Group
 from blindplay.engine.scores import Tick
 from blindplay.protocols.errors import BlindplayError
@@ -23,6 +23,7 @@ class Actors:
         self.options = dict(num_cpus=num_cpus, memory=memory, scheduling_strategy="SPREAD", enable_task_events=False)
         self.referee = self._start(RefereeActor)
         self.agents: list[Any] = []
+        self.checked = 0  # how many of the actors are known to run this blindplay
 
     def grow(self, count: int) -> None:
         """Have at least this many agent actors. New ones start in the background."""
@@ -31,6 +32,8 @@ class Actors:
     def play(self, experiment: Experiment, trials: range, groups: Sequence[Group]) -> Iterator[Tick]:
         """Agent actor i holds `groups[i]`. A lost actor surfaces as a `ray.exceptions.RayError`."""
         self.grow(len(groups))
+        check_actors([self.referee, *self.agents][self.checked :])
+        self.checked = 1 + len(self.agents)
         ship(experiment)
         ray.get(self.referee.begin.remote(experiment, trials, groups, self.agents[: len(groups)]))
         while tick := ray.get(self.referee.advance.remote()):

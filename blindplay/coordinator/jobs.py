@@ -6,7 +6,7 @@ from collections.abc import Generator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from blindplay.actors.shipping import ship
+from blindplay.actors.shipping import accepted, checked_task, packed, ship
 from blindplay.coordinator.backlog import JOB_BYTES, JOB_SECONDS, Chunk, size_of
 from blindplay.engine.experiment import Experiment
 from blindplay.engine.fused import play_fused
@@ -67,21 +67,19 @@ def play_on_ray(job: Sequence[Order], needs: Mapping[str, int]) -> Stream:
 
     for order in job:
         ship(order.experiment)
-    answer = (_task().options(**needs) if needs else _task()).remote(job)
+    answer = (_task().options(**needs) if needs else _task()).remote(*packed(_play_whole, job))
     try:
         while not ray.wait([answer], timeout=POLL_SECONDS)[0]:
             yield []
     except GeneratorExit:
         ray.cancel(answer, force=True)
         raise
-    yield ray.get(answer)
+    yield accepted(ray.get(answer))
 
 
 @cache
 def _task() -> Any:
-    import ray
-
-    return ray.remote(num_cpus=1, max_retries=0, scheduling_strategy="SPREAD")(_play_whole)
+    return checked_task(num_cpus=1, max_retries=0, scheduling_strategy="SPREAD")
 
 
 def _play_whole(job: Sequence[Order]) -> News:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from blindplay.actors.shipping import portable
 from blindplay.engine.experiment import Experiment
 from blindplay.engine.scores import Columns, Scores
 
@@ -115,6 +116,9 @@ class Result:
         if self.outcomes:
             figures |= {"modal_outcome": self.outcomes[0][0], "modal_share": self.outcomes[0][1] / self.trials}
         return figures
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return portable(self, self.experiment) or super().__reduce_ex__(protocol)
 
     def __repr__(self) -> str:
         head = f"{self.experiment.rule} on {self.experiment.game.name}: {self.converged} of {self.trials} converged"

@@ -108,7 +108,7 @@ class Definition:
     @cached_property
     def identity(self) -> str:
         """Of the whole class. Only the same `prepare`, reading the same things, is sure to set the same values."""
-        return self.name if self.builtin else identify([self.cls, self.cls.prepare])
+        return self.name + self.code_hash if self.builtin else identify([self.cls, self.cls.prepare])
 
     def parameters(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """The options, checked against the annotations."""

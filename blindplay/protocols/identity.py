@@ -19,7 +19,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from blindplay.protocols.inspection import field_hints, is_installed, names_in, reads
+from blindplay.protocols.inspection import closure, field_hints, is_installed, modules_read, names_in, reads
 from blindplay.protocols.rule import Rule
 from blindplay.protocols.source import bytecode, source
 
@@ -42,6 +42,7 @@ _OUTSIDE_NAMES |= {"__doc__", "__globals__"}
 class Identity(NamedTuple):
     hash: str  # of all that could be followed
     doubts: tuple[str, ...]  # what could not, in words for the user
+    modules: frozenset[str]  # those of the user's that it uses
 
     def key(self) -> str:
         """Equal only for what is certainly the same."""
@@ -114,6 +115,7 @@ class _Walk:
         self.waiting: deque[Any] = deque()
         self.setup: list[Any] = []
         self.doubts: list[str] = []
+        self.modules: set[str] = set()
         self.numbered, self.place = 0, ""
 
     def run(self, value: Any) -> Identity:
@@ -124,7 +126,7 @@ class _Walk:
         doubts = tuple(dict.fromkeys(self.doubts))
         while self.setup:  # last, so that a helper which is also used in play has had its doubts counted
             played = _hash(played, self.follow(self.setup.pop(0)))
-        return Identity(played, doubts)
+        return Identity(played, doubts, frozenset(self.modules))
 
     def follow(self, value: Any) -> str:
         try:
@@ -170,14 +172,17 @@ class _Walk:
             return self.all("array", repr(value.dtype), value.shape, np.isfortran(value), data)
         if isinstance(value, ModuleType):
             return self.of_module(value)
+        if isinstance(value, type) and any(map(is_builtin, value.__mro__)):
+            self.homes.add(_package(value.__module__))
         if callable(value) and (name := _public_name(value)) and (library := self.library(name[0])):
             return _hash(library, *name)
         if isinstance(value, FunctionType | type):
             self.waiting.append(value)
+            self.uses(value.__module__)
             self.numbered += 1
             return f"code {self.numbered}"
         try:
-            return self.all(kind, *self.contents(value))
+            return _hash(self.of(kind), *map(self.of, self.contents(value)))
         except RecursionError:
             raise
         except Exception:  # it holds something that Python cannot see, as a generator or an open file does
@@ -192,9 +197,14 @@ class _Walk:
             return None
         return _version(package) or self.doubt(f"the library {package}, which has no version,")
 
+    def uses(self, module: str | None) -> None:
+        if module and _package(module) != "blindplay" and (_package(module) in self.homes or not is_installed(module)):
+            self.modules.add(module)
+
     def of_module(self, module: ModuleType) -> str:
         if sys.modules.get(module.__name__) is module and (library := self.library(module.__name__)):
             return _hash(library, module.__name__)
+        self.uses(module.__name__)
         return self.of({name: value for name, value in sorted(vars(module).items()) if name[:2] != "__"})
 
     def contents(self, value: Any) -> Iterator[Any]:
@@ -244,7 +254,6 @@ class _Walk:
     def of_class(self, cls: type) -> str:
         found = members(cls)
         if any(map(is_builtin, cls.__mro__)):
-            self.homes.add(_package(cls.__module__))
             setup = {name: found.pop(name) for name in SETUP if name in found}
             self.setup += [] if is_builtin(cls) else [setup]
         hints = inspect.get_annotations(cls)
@@ -257,10 +266,11 @@ class _Walk:
         code, scope = function.__code__, function.__globals__
         if _package(scope.get("__name__")) == "blindplay":  # this way is quicker, and its code plays no tricks
             text, used = bytecode(code), {name: scope[name] for name in names_in(function) if name in scope}
-            for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-                used[f"free {name}"] = cell.cell_contents
+            used |= {f"{name} ": value for name, value in closure(function).items()}
         else:
             text, used = source(code), reads(function)
+            for module in modules_read(function):
+                self.uses(module)
             outside = [name for name, value in used.items() if _is_outside(value)]
             for name in outside or sorted(_OUTSIDE_NAMES.intersection(names_in(function))):
                 self.doubt(f"what `{name}` gives")

@@ -79,13 +79,19 @@ def assignments(function: FunctionType) -> set[str]:
     return {step.argval for step in steps if step.opname == "STORE_ATTR"}
 
 
+def closure(function: FunctionType) -> dict[str, Any]:
+    found = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # it is not assigned yet
+            found[name] = cell.cell_contents
+    return found
+
+
 def references(function: FunctionType) -> dict[str, Any]:
     """Its globals and closure variables, and as `module.name` what it takes from its author's own modules."""
     names = names_in(function)
     found = {name: function.__globals__[name] for name in names if name in function.__globals__}
-    found |= zip(
-        function.__code__.co_freevars, (cell.cell_contents for cell in function.__closure__ or ()), strict=True
-    )
+    found |= closure(function)
     pending, seen = list(found.items()), set()
     while pending:
         path, module = pending.pop()
@@ -103,10 +109,7 @@ def reads(function: FunctionType) -> dict[str, Any]:
     A chain such as `np.random.rand` is followed for as long as it leads through modules.
     """
     scope, found = function.__builtins__ | function.__globals__, {}  # type: ignore[attr-defined]
-    free = {}
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with suppress(ValueError):  # it is not assigned yet
-            free[name] = cell.cell_contents
+    free = closure(function)
     for code in code_objects(function.__code__):
         steps = instructions(code)
         for at, step in enumerate(steps):
@@ -126,6 +129,11 @@ def reads(function: FunctionType) -> dict[str, Any]:
                     path, value = f"{path}.{after.argval}", getattr(value, after.argval)
                 found[path + " " * (variables is free)] = value  # a nested function may use a global of that name
     return dict(sorted(found.items()))
+
+
+def modules_read(function: FunctionType) -> list[str]:
+    """The modules that its chains of attributes lead through."""
+    return [value.__name__ for value in references(function).values() if isinstance(value, ModuleType)]
 
 
 def dotted_references(function: FunctionType) -> dict[str, Any]:
