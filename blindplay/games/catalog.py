@@ -68,7 +68,8 @@ def _find(game: Any, options: dict[str, Any]) -> Game:
 
 
 def _from_class(cls: type[Game], options: dict[str, Any]) -> Game:
-    game, spec = build(cls.__name__, cls, options)
-    if not cls.__module__.startswith("blindplay."):
+    game, spec = build(name if isinstance(name := vars(cls).get("name"), str) else cls.__name__, cls, options)
+    built_in = [base for base in cls.__mro__ if base.__module__.startswith("blindplay.") and base is not Game]
+    if cls not in built_in and (built_in or "name" not in vars(game)):  # a parent's name would hide whose game it is
         game.name = spec
     return game

@@ -4,7 +4,7 @@ import copy
 import inspect
 from array import array
 from collections.abc import Iterable, Sequence
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import numpy as np
 
@@ -19,41 +19,45 @@ class _Depends(BaseException):  # not an Exception, lest the game's own code cat
     pass
 
 
-class _Timeless(Play):
-    def _read(self) -> NoReturn:
-        raise _Depends("the round")
+def _forbidden(cause: str) -> Any:
+    def read(*_: object) -> NoReturn:
+        raise _Depends(cause)
 
-    round = property(_read, lambda self, value: None)  # type: ignore[assignment]
+    return read
+
+
+class _Timeless(Play):
+    round: Any = property(_forbidden("the round"))
+    stable: Any = property(_forbidden("earlier rounds"))
 
 
 class _NoChance:
-    def __getattr__(self, name: str) -> NoReturn:
-        raise _Depends("what it draws at random")
+    __getattr__ = _forbidden("what it draws at random")
 
 
 def payoffs_at(game: Game, profiles: Iterable[Any], seats: Sequence[int]) -> Floats:
     """The payoffs of `seats` in each of `profiles`, in one flat array."""
-    game, found = copy.deepcopy(game), array("d")
-    play = _Timeless.of([0] * game.n, game.k)
-    arguments: Any = (play, _NoChance())[: len(inspect.signature(game.update).parameters)]
+    found, rng = array("d"), cast(Any, _NoChance())
+    chance = [rng] * (len(inspect.signature(game.update).parameters) - 1)
 
     def visit(profile: Any) -> list[float]:
         for seat, action in enumerate(profile):
             if action != play.actions[seat]:
                 play.recount(play.actions[seat], action)
                 play.actions[seat] = action
-        game.update(*arguments)
+        game.update(play, *chance)
         return [game.payoff(play, seat, profile[seat]) for seat in seats]
 
     try:
-        if start := getattr(game, "start", None):
-            start(_NoChance())
-        visit([0] * game.n)
-        before = state_of(game)
+        if hasattr(game, "fresh"):
+            game.fresh().start(rng)
+        game = getattr(game, "fresh", lambda: copy.deepcopy(game))()
+        play = game.play([0] * game.n)
+        play.__class__ = _Timeless
+        before = repr(visit([0] * game.n)), state_of(game)
         for profile in profiles:
             found.extend(visit(profile))
-        visit([0] * game.n)
-        if state_of(game) != before:
+        if (repr(visit([0] * game.n)), state_of(game)) != before:
             raise _Depends("a state that it keeps from earlier rounds")
     except _Depends as cause:
         raise InputError(
@@ -67,4 +71,5 @@ def payoffs_at(game: Game, profiles: Iterable[Any], seats: Sequence[int]) -> Flo
 
 def state_of(game: Game) -> tuple[object, ...]:
     """The game's fields, in a form that can be compared."""
-    return tuple(hash(x.tobytes()) if isinstance(x, np.ndarray) else repr(x) for x in vars(game).values())
+    fields = (x for name, x in vars(game).items() if not hasattr(Game, name))
+    return tuple(hash(x.tobytes()) if isinstance(x, np.ndarray) else repr(x) for x in fields)

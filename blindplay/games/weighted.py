@@ -12,8 +12,9 @@ from blindplay.games.registry import named
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Floats
 from blindplay.protocols.game import Game
+from blindplay.protocols.numerals import OnlyCount
 from blindplay.protocols.play import Play
-from blindplay.protocols.specs import format_spec, parse_value, real, whole
+from blindplay.protocols.specs import format_spec, listed, parse_value, real, whole
 
 
 class WeightedDispersion(Game):
@@ -88,11 +89,13 @@ def weighted(
         return game
     if seed is not None:
         raise InputError("seed draws random weights, so it cannot go with given weights")
+    if isinstance(weights, OnlyCount):
+        raise InputError("join the weights with +, as in weights=300+200")
     if isinstance(weights, str):
         weights = [real("each weight in a+b+c", parse_value(part)) for part in re.split(r"(?<![eE])\+", weights)]
-    game = WeightedDispersion([weights] if isinstance(weights, int | float) else weights, k)
+    game = WeightedDispersion(listed(weights), k)
     if n is not None and whole("n", n) != game.n:
         raise InputError(f"n is {n}, but there are {game.n} weights")
-    listed = "+".join(repr(weight).removesuffix(".0") for weight in game.weights.tolist())
-    game.name = format_spec("weighted", {"weights": listed, "k": game.k})
+    joined = "+".join(repr(weight).removesuffix(".0") for weight in game.weights.tolist())
+    game.name = format_spec("weighted", {"weights": joined, "k": game.k})
     return game

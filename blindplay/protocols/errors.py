@@ -19,6 +19,6 @@ class RuleError(BlindplayError):
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     """The error for a misspelled name, with the nearest valid one."""
     names = sorted(valid)
-    if nearest := get_close_matches(str(name), names, n=1, cutoff=0.5):
+    if nearest := get_close_matches(str(name), names, 1, 0.5) or get_close_matches(str(name).lower(), names, 1, 0.5):
         return InputError(f"unknown {kind} {name!r}; did you mean {nearest[0]!r}?")
     return InputError(f"unknown {kind} {name!r}; " + (f"choose from {', '.join(names)}" if names else "there are none"))

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Ints
+from blindplay.protocols.specs import is_listed, listed
 
 Labels = Sequence[str] | Sequence[Sequence[str]]
 
@@ -29,9 +30,10 @@ class Names:
     def checked(cls, counts: Ints, labels: Any, agents: Any, title: Any) -> Self:
         if not isinstance(title, str):
             raise InputError(f"title must be text, not {title!r}")
+        labels = listed(labels) if is_listed(labels) else labels
         if labels is None:
             rows = []
-        elif not isinstance(labels, list | tuple) or all(isinstance(label, str) for label in labels):
+        elif not is_listed(labels) or not any(map(is_listed, labels)):
             if counts.min() != counts.max():
                 raise InputError("labels must hold a list per agent, since the agents' action counts differ")
             rows = [_distinct("labels", labels, counts[0])]
@@ -44,11 +46,11 @@ class Names:
 
 def _distinct(what: str, names: Any, count: int) -> tuple[str, ...]:
     """Results name actions by label, so an empty one becomes its position and a repeated one gains it."""
-    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+    if not is_listed(names) or not all(isinstance(name, str | int | float) for name in listed(names)):
         raise InputError(f"{what} must be a list of text")
     if len(names) != count:
         raise InputError(f"{what} must hold {count} names, not {len(names)}")
-    names = [name if name.strip() else str(i + 1) for i, name in enumerate(names)]
+    names = [name if name.strip() else str(i + 1) for i, name in enumerate(map(str, listed(names)))]
     while max((uses := Counter(names)).values()) > 1:
         names = [name if uses[name] == 1 else f"{name} ({i + 1})" for i, name in enumerate(names)]
     return tuple(names)

@@ -16,7 +16,7 @@ class NoCount(float):
 
 
 class OnlyCount(int):
-    """1,500: as a count it has one meaning, and as a real number it may be one and a half."""
+    """1,500: as a count it has one meaning, and as a real number it may be one and a half, or a list."""
 
     objection: str
 
@@ -26,8 +26,12 @@ def parse_numeral(text: str) -> int | float | None:
     text = text.strip().replace("\u2212", "-")
     if match := _GROUPED.fullmatch(text):
         digits, decimal = text.replace(match[1], ""), text.replace(",", ".")
-        if match[1] not in ",." or text.count(match[1]) > 1:
+        if match[1] not in ",." or text.count(".") > 1:
             return int(digits)
+        if text.count(",") > 1:
+            grouped = OnlyCount(digits)
+            grouped.objection = f"may be one number or a list as {text}: write {digits}, or give one value"
+            return grouped
         doubtful = NoCount(decimal) if match[1] == "." else OnlyCount(digits)
         doubtful.objection = f"is ambiguous as {text}: write {digits} or {float(decimal):g}"
         return doubtful

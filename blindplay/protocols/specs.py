@@ -40,7 +40,7 @@ def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
 
 def format_spec(name: str, options: Mapping[str, Any]) -> str:
     text = ",".join(
-        f"{key}={str(value).lower() if isinstance(value, bool) else value}" for key, value in options.items()
+        f"{key}={str(value).lower() if isinstance(scalar(value), bool) else value}" for key, value in options.items()
     )
     return f"{name}:{text}" if text else name
 

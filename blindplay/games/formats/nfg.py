@@ -9,9 +9,11 @@ from functools import cache
 import numpy as np
 
 from blindplay.games.arrays import MAX_PAYOFF, check_size
+from blindplay.games.formats.nfg_labels import from_comment, plain_names, to_comment
 from blindplay.games.normal_form import MAX_AGENTS, NormalForm
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Floats
+from blindplay.protocols.names import Names
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}"]|[^\s{}",]+', re.DOTALL)  # commas only separate
 _DECIMAL = re.compile(r"[+-]?([0-9]++\.?[0-9]*+|\.[0-9]++)([eE][+-]?[0-9]++)?")
@@ -45,10 +47,14 @@ def parse_nfg(text: str, source: str) -> NormalForm:
 def format_nfg(game: NormalForm) -> str:
     """The game with its labels and a payoff body, one outcome to a line."""
     rows = _reverse_agents(game.table).reshape(-1, game.n).tolist()
-    labels = [_braced(game.label(seat, a) for a in range(count)) for seat, count in enumerate(game.action_counts)]
-    header = f"NFG 1 R {_quoted(game.names.title or game.name)} {_braced(map(game.agent, range(game.n)))}"
+    labels = [[game.label(seat, a) for a in range(count)] for seat, count in enumerate(game.shape)]
+    exact = [labels, list(map(game.agent, range(game.n))), game.names.title or game.name]
+    plain = plain_names(game.action_counts, *exact)
+    comment = "" if plain == Names.checked(game.action_counts, *exact) else to_comment(exact)
+    header = f"NFG 1 R {_quoted(plain.title)} {_braced(plain.agents)}"
     spell = cache(_spelled)
-    return "\n".join([header, "{", *labels, "}", '""', "", *(" ".join(map(spell, row)) for row in rows), ""])
+    body = (" ".join(map(spell, row)) for row in rows)
+    return "\n".join([header, "{", *map(_braced, plain.labels), "}", _quoted(comment), "", *body, ""])
 
 
 class _Reader:
@@ -120,10 +126,11 @@ class _Reader:
         if len(agents) > MAX_AGENTS:
             raise InputError(f"a payoff table holds at most {MAX_AGENTS} agents, not {len(agents)}")
         counts, labels = self.actions(len(agents))
-        if self.token.startswith('"'):
-            self.string("the comment")
+        comment = self.string("the comment") if self.token.startswith('"') else ""
         rows = self.body(len(agents), math.prod(counts))
-        return NormalForm(_reverse_agents(rows.reshape(*counts[::-1], len(agents)))).set_names(labels, agents, title)
+        game = NormalForm(_reverse_agents(rows.reshape(*counts[::-1], len(agents)))).set_names(labels, agents, title)
+        game.names = from_comment(comment, game.action_counts, game.names)
+        return game
 
     def actions(self, n: int) -> tuple[list[int], list[list[str]] | None]:
         self.expect("'{' before the actions", "{")
@@ -167,7 +174,7 @@ def _spelled(value: float) -> str:
 
 
 def _quoted(text: str) -> str:
-    return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
+    return '"' + text.replace('"', '\\"') + '"'
 
 
 def _braced(texts: Iterable[str]) -> str:

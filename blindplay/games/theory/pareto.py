@@ -71,7 +71,7 @@ def _pareto_optimal(game: Game, outcome: list[int]) -> Verdict:
 
 def _rivals(game: Game, outcome: list[int]) -> Iterator[Profile | None]:
     """Outcomes that may improve on this one, and None once it is clear that none does."""
-    if not math.isnan(best := game.best_welfare()) and not exceeds(best, game.welfare(game.play(outcome))):
+    if math.isclose(game.best_welfare(), math.fsum(game.payoffs(outcome)), rel_tol=4 * EPSILON):
         yield None
     if game.action_counts.min() == game.k:
         counts = np.bincount(outcome, minlength=game.k)
