@@ -1,3 +1,4 @@
+from .analysis.compare import compare as compare
 from .analysis.exact import exact as exact
 from .analysis.growth import fit_growth as fit_growth
 from .analysis.plots import plot_against as plot_against
@@ -12,6 +13,7 @@ from .analysis.trial_plots import plot_trial as plot_trial
 from .cli.live import Live as Live
 from .cli.study_view import StudyLive as StudyLive
 from .coordinator.check import check as check
+from .coordinator.estimates import Estimate as Estimate
 from .coordinator.loopback_cluster import loopback_cluster as loopback_cluster
 from .coordinator.ray_session import shutdown as shutdown
 from .coordinator.result import Result as Result
@@ -77,6 +79,7 @@ from .protocols.streams import permute as permute
 from .rules.samplers import best as best
 from .rules.samplers import boltzmann as boltzmann
 from .rules.samplers import weighted as weighted
+from .search.tune import tune as tune
 from .studies.load import Study as Study
 from .studies.load import load as load
 from .studies.run import run as run

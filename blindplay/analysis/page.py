@@ -7,6 +7,8 @@ from html import escape
 from pathlib import Path
 from urllib.parse import quote
 
+from blindplay.analysis.tables import Table
+
 CSS = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; background: white; max-width: 68rem; margin: 2rem auto;
   padding: 0 1rem; overflow-wrap: break-word }
@@ -21,12 +23,6 @@ th { position: sticky; top: 0; background: #f2f2f2; text-align: left }
 th, td { padding: .25rem .7rem; border-bottom: 1px solid #e6e6e6; vertical-align: top } td.short { white-space: nowrap }
 @media print { .table { max-height: none } nav { display: none } }
 """
-
-
-@dataclass(frozen=True)
-class Table:
-    header: Sequence[str]
-    rows: Sequence[Sequence[object]]
 
 
 @dataclass(frozen=True)

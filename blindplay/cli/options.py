@@ -7,6 +7,8 @@ from typing import Any
 from blindplay.protocols.restrictions import Restrictions
 from blindplay.protocols.specs import parse_value
 
+METRIC = "such as fairness, or my_metrics.py:Mine; may be repeated"
+
 
 class Several(argparse.Action):
     """An option that may be repeated. Given once it is its value, and otherwise a list of them."""
@@ -17,8 +19,8 @@ class Several(argparse.Action):
         setattr(namespace, self.dest, value)
 
 
-def add_experiment(parser: argparse.ArgumentParser) -> None:
-    """Adds GAME, the settings of `make_experiment` and the restrictions.
+def add_experiment(parser: argparse.ArgumentParser, metric: str = METRIC) -> None:
+    """Adds GAME, the settings of `make_experiment` and the restrictions. `metric` is the help of --metric.
 
     From here on, an option that is not given is left out, so that the defaults are those of the command's function.
     """
@@ -28,7 +30,7 @@ def add_experiment(parser: argparse.ArgumentParser) -> None:
     add("--rounds", type=parse_value, metavar="N", help="the cap (default 10^6), or with no stop the length (1,000)")
     add("--stop", metavar="WHEN", help="goal (default in dispersion games), never, stable:window=N or dominant")
     add("--seed", type=parse_value, metavar="S", help="default 0")
-    add("--metric", action="append", metavar="NAME", help="such as fairness, or my_metrics.py:Mine; may be repeated")
+    add("--metric", action="append", metavar="NAME", help=metric)
     add("--burn-in", type=parse_value, metavar="N", help="first rounds that no mean or metric counts")
     add = parser.add_argument_group("restrictions", argument_default=argparse.SUPPRESS).add_argument
     add("--channel", action="append", metavar="NAME", help="refuse rules that need more; repeat to deal them to seats")

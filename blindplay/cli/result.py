@@ -1,70 +1,89 @@
 """The table that ends a run."""
 
-import math
-
 import numpy as np
-from rich.table import Table
+from rich import box
+from rich.table import Column, Table
 
+from blindplay.analysis import tables
 from blindplay.cli.text import plain
 from blindplay.coordinator.digits import number
-from blindplay.coordinator.intervals import mean_interval, share_interval
+from blindplay.coordinator.estimates import Moments, share
+from blindplay.coordinator.measures import BUILT_IN, Measure, measures, success
 from blindplay.coordinator.result import Result
-from blindplay.protocols.fields import Floats
+from blindplay.engine.experiment import Experiment
 from blindplay.protocols.specs import format_spec
 
-SHOWN_OUTCOMES, SHOWN_SEATS = 3, 6
+SHOWN_OUTCOMES, SHOWN_SEATS, SHOWN_ENTRIES = 3, 6, 8
+
+
+class Figures(Table):
+    """Rows of a name, a figure and its interval."""
+
+    def __init__(self) -> None:
+        super().__init__("", Column("", overflow="fold"), "95% interval", box=None, pad_edge=False)
+
+    def add(self, name: str, *cells: str) -> None:
+        self.add_row(plain(name, "bold"), *map(plain, cells))
+
+    def add_restrictions(self, experiment: Experiment) -> None:
+        if limits := experiment.restrictions.active():
+            self.add("restrictions", ", ".join(f"{name}={value}" for name, value in limits.items()))
+        if experiment.burn_in:
+            self.add("burn-in", f"{experiment.burn_in:,} rounds")
+
+    def add_share(self, name: str, hits: int, count: int) -> None:
+        self.add(name, f"{hits:,} of {count:,}", share(hits, count).texts()[1])
+
+    def add_measure(self, measure: Measure, result: Result) -> None:
+        values = result.scores.rows[measure.column]
+        if lacking := int(np.isnan(values).reshape(len(values), -1).all(1).sum()):
+            cause = "never did" if measure.column == "recovery" else "have no value"
+            self.add(measure.words, f"unknown: {lacking:,} trials {cause}")
+        elif measure.entries == "one":
+            self.add(measure.words, *measure.of(result.scores.rows)[0].texts())
+        else:
+            for at, found in enumerate(Moments(values[:, :SHOWN_ENTRIES]).estimates()):
+                self.add(f"{measure.words}, {measure.entries} {at + 1}", *found.texts())
+            if values.shape[1] > SHOWN_ENTRIES:
+                self.add("", f"--json has all {values.shape[1]:,}")
 
 
 def result_table(result: Result) -> Table:
-    experiment, rows, trials = result.experiment, result.scores.rows, result.trials
-    table = Table("", "", "95% interval", box=None, pad_edge=False, title_justify="left")
-
-    def add(*cells: str) -> None:
-        table.add_row(plain(cells[0], "bold"), *map(plain, cells[1:]))
-
-    add("game", experiment.game.name)
+    experiment, rows, trials, table = result.experiment, result.scores.rows, result.trials, Figures()
+    fixed, measured = experiment.stop.when == "never", measures(experiment)
+    table.add("game", experiment.game.name)
     for group, (name, values) in enumerate(result.parameters.items()):
         shown = {key: f"{value:g}" if isinstance(value, float) else value for key, value in values.items()}
-        add("" if group else "rule", format_spec(name.partition(":")[0], shown).replace(",", ", "))
-    if limits := experiment.restrictions.active():
-        add("restrictions", ", ".join(f"{name}={value}" for name, value in limits.items()))
-    fixed = experiment.stop.when == "never"
+        table.add("" if group else "rule", format_spec(name.partition(":")[0], shown).replace(",", ", "))
+    table.add_restrictions(experiment)
     if fixed:
-        add("trials", f"{trials:,} of {experiment.rounds:,} rounds")
-        add(f"ended at {experiment.game.goal}", *_share(result.converged, trials))
-    else:
-        add("converged", *_share(result.converged, trials))
+        table.add("trials", f"{trials:,} of {experiment.rounds:,} rounds")
+    if "converged" in measured:
+        table.add_share(success(str(experiment.stop), experiment.game.goal), result.converged, trials)
     if result.capped:
-        add("hit the cap", f"{result.capped:,} at {experiment.rounds:,} rounds")
-        add("mean rounds", f"unknown, above {number(rows['rounds'].mean())}")
+        table.add("hit the cap", f"{result.capped:,} at {experiment.rounds:,} rounds")
+        table.add("mean rounds", f"unknown, at least {number(rows['rounds'].mean())}")
     elif not fixed:
-        add("mean rounds", *_mean(rows["rounds"]))
+        table.add_measure(measured["rounds"], result)
     if not fixed and 2 * result.capped < trials:
-        add("median rounds", f"{np.quantile(rows['rounds'], 0.5, method='inverted_cdf'):,}")
-    if experiment.restrictions.shock:
-        lost = int(np.isnan(rows["recovery"]).sum())
-        add("rounds to recover", *((f"unknown: {lost:,} trials never did",) if lost else _mean(rows["recovery"])))
-    if fixed or result.capped or not experiment.game.disperses:
-        add("share of rounds at the goal", *_mean(rows["goal_share"]))
-        add("welfare a round", *_mean(rows["welfare"]))
-        if not np.isnan(rows["regret"]).any():
-            add("regret a round", *_mean(rows["regret"]))
+        table.add("median rounds", f"{np.quantile(rows['rounds'], 0.5, method='inverted_cdf'):,}")
+    columns = ["recovery"]
+    if result.capped or experiment.stop.when != "goal" or not experiment.game.disperses:
+        columns += ["goal_share", "welfare", *["regret"] * (not np.isnan(rows["regret"]).any())]
+    for column in filter(measured.__contains__, [*columns, *(name for name in measured if name not in BUILT_IN)]):
+        table.add_measure(measured[column], result)
     for labels, count in result.outcomes[:SHOWN_OUTCOMES]:
         named = [label or "-" for label in labels[:SHOWN_SEATS]] + ["…"] * (len(labels) > SHOWN_SEATS)
-        add(f"ended on ({', '.join(named)})", *_share(count, trials))
-    add("placement", f"{result.placement}, {result.play_seconds:.3g} s of play")
-    add("digest", f"{result.digest} (seed {experiment.seed})")
+        table.add_share(f"ended on ({', '.join(named)})", count, trials)
+    table.add("placement", f"{result.placement}, {result.play_seconds:.3g} s of play")
+    table.add("digest", f"{result.digest} (seed {experiment.seed})")
     return table
 
 
-def _share(hits: int, count: int) -> tuple[str, str]:
-    low, high = share_interval(hits, count)
-    return f"{hits:,} of {count:,}", f"{low:.1%} to {high:.1%}"
-
-
-def _mean(values: Floats) -> tuple[str, str]:
-    mean = float(values.mean())
-    if len(values) < 2:
-        return number(mean), ""
-    low, high = mean_interval(mean, float(values.std(ddof=1)) / math.sqrt(len(values)), len(values))
-    return number(mean), f"{number(low)} to {number(high)}"
+def shown_table(found: tables.Table, rows: int, columns: int | None = None, more: str = "--json has all") -> Table:
+    """The first rows and columns of a table, for the terminal. `more` says where the other rows are."""
+    table = Table(*(Column(plain(name), overflow="fold") for name in found.header[:columns]), box=box.SIMPLE_HEAD)
+    for row in found.rows[:rows]:
+        table.add_row(*map(plain, row[:columns]))
+    table.caption = f"{more} {len(found.rows):,} rows" * (len(found.rows) > rows)
+    return table

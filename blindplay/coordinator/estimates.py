@@ -13,7 +13,7 @@ from blindplay.coordinator.digits import number, percent
 LEVEL = 0.95
 # Student's interval loses about skewness^2 / (4 trials) of its coverage, and a few trials cannot show their skewness.
 FEWEST, PER_SKEWNESS = 30, 10
-FEW, CONSTANT, SKEWED = "too few trials", "no trial differed", "too skewed for so few trials"
+FEW, CONSTANT, SKEWED = "few trials", "all equal", "too skewed"
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Estimate:
     def texts(self, between: str = " to ") -> tuple[str, str]:
         """The figure and its interval in words, for two columns of a table."""
         if math.isnan(self.value):
-            return "unknown", ""
+            return "unknown", self.withheld
         value, low, high = map(percent if self.percent else number, (self.value, self.low, self.high))
         figure = "≥ " * self.at_least + "≤ " * self.at_most + value
         if self.withheld:
@@ -167,6 +167,23 @@ def share(hits: int, count: int, level: float = LEVEL) -> Estimate:
     low = float(betaincinv(hits, count - hits + 1, (1 - level) / 2)) if hits else 0.0
     high = float(betaincinv(hits + 1, count - hits, (1 + level) / 2)) if hits < count else 1.0
     return Estimate(hits / count, low, high, percent=True)
+
+
+def mean_share(moments: Moments, level: float = LEVEL) -> Estimate:
+    """The mean of values from 0 to 1. Where Student's interval is withheld, Hoeffding's holds for any such values."""
+    from scipy.optimize import brentq
+    from scipy.special import rel_entr
+
+    found = replace(moments.estimate(level), percent=True)
+    if not found.withheld:
+        return found.clipped(0, 1)
+    value, most = min(1, max(0, found.value)), math.log(2 / (1 - level)) / moments.count
+
+    def excess(p: float) -> float:
+        return min(1, rel_entr(value, p) + rel_entr(1 - value, 1 - p) - most)
+
+    low, high = (brentq(excess, end, value) if excess(end) > 0 else end for end in (0.0, 1.0))
+    return replace(found, low=low, high=high, withheld="")
 
 
 def paired_ratio(first: ArrayLike, second: ArrayLike, level: float = LEVEL) -> Estimate:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from blindplay.coordinator.estimates import CONSTANT, Estimate, Moments, mean
+from blindplay.coordinator.estimates import CONSTANT, Estimate
+from blindplay.coordinator.measures import main_measure, measures
 from blindplay.engine.experiment import Experiment
 from blindplay.engine.scores import Columns
 from blindplay.protocols.specs import real, whole
@@ -61,14 +62,7 @@ class Precision:
         return next(n for n in self.counts() if n > played or self.settled(main_estimates(experiment, rows, n), n))
 
 
-def main_measure(experiment: Experiment) -> str:
-    """The column that an experiment is judged by: its first metric, or else rounds, or in fixed-length play welfare."""
-    if experiment.metrics:
-        return experiment.metrics[0].column
-    return "welfare" if experiment.stop.when == "never" else "rounds"
-
-
 def main_estimates(experiment: Experiment, rows: Columns, count: int | None = None) -> list[Estimate]:
     """The mean of each entry of the main measure, over the first `count` trials."""
-    values = rows[measure := main_measure(experiment)][:count]
-    return [mean(values, rows["capped"][:count])] if measure == "rounds" else Moments(values).estimates()
+    column = main_measure(experiment)
+    return measures(experiment)[column].of({name: rows[name][:count] for name in (column, "capped")})

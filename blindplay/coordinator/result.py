@@ -1,7 +1,6 @@
 """The outcome of a run."""
 
 import hashlib
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -9,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from blindplay.actors.shipping import portable
+from blindplay.coordinator.estimates import Estimate, Moments, known
+from blindplay.coordinator.measures import choose_measure, measures, success
 from blindplay.engine.experiment import Experiment
 from blindplay.engine.scores import Columns, Scores
 
@@ -44,9 +45,17 @@ class Result:
 
     @property
     def rounds_se(self) -> float | None:
-        if self.capped or self.trials < 2:
-            return None
-        return float(self.scores.rows["rounds"].std(ddof=1)) / math.sqrt(self.trials)
+        return None if self.capped else known(Moments(self.scores.rows["rounds"]).se)
+
+    def estimate(self, measure: str = "") -> Estimate | list[Estimate]:
+        """The mean of a metric or of a column such as "welfare", with its 95% interval.
+
+        `measure` defaults to the first metric, or else to rounds, or in fixed-length play to welfare.
+        A metric with a value for each agent or action gives a list.
+        """
+        chosen = choose_measure(self.experiment, measure.replace("-", "_"))
+        found = chosen.of(self.scores.rows)
+        return found[0] if chosen.entries == "one" else found
 
     @property
     def agent_steps(self) -> int:
@@ -110,9 +119,11 @@ class Result:
         }
         names = "trials converged capped rounds_mean rounds_se agent_steps placement digest play_seconds"
         figures |= {name: getattr(self, name) for name in names.split()}
-        for name in ("goal_share", "welfare", "regret", *["recovery"] * bool(experiment.restrictions.shock)):
-            mean = float(rows[name].mean())
-            figures[f"{name}_mean"] = mean if math.isfinite(mean) else None
+        measured = measures(experiment)
+        for name in dict.fromkeys(["goal_share", *measured]):
+            if name not in ("rounds", "converged"):
+                moments = Moments(rows[name] if name in measured else ())
+                figures |= {f"{name}_mean": known(moments.mean), f"{name}_se": known(moments.se)}
         if self.outcomes:
             figures |= {"modal_outcome": self.outcomes[0][0], "modal_share": self.outcomes[0][1] / self.trials}
         return figures
@@ -121,12 +132,18 @@ class Result:
         return portable(self, self.experiment) or super().__reduce_ex__(protocol)
 
     def __repr__(self) -> str:
-        head = f"{self.experiment.rule} on {self.experiment.game.name}: {self.converged} of {self.trials} converged"
-        if self.experiment.stop.when == "never":
-            return f"<{head} after {self.experiment.rounds} rounds>"
+        x = self.experiment
+        head, fixed = f"{x.rule} on {x.game.name}", x.stop.when == "never"
+        if fixed and not x.game.goal:
+            return f"<{head}: {self.trials} trials of {x.rounds} rounds>"
+        head += f": {self.converged} of {self.trials} {success(str(x.stop), x.game.goal)}"
+        if fixed:
+            return f"<{head} after {x.rounds} rounds>"
         if self.capped:
-            return f"<{head}, {self.capped} hit the cap of {self.experiment.rounds} rounds>"
-        return f"<{head}, in {self.rounds_mean:.2f} rounds (standard error {self.rounds_se or math.nan:.2f})>"
+            return f"<{head}, {self.capped} hit the cap of {x.rounds} rounds>"
+        found = measures(x)["rounds"].of(self.scores.rows)[0]
+        figure, interval = found.texts()
+        return f"<{head}, in {figure} rounds ({'95% interval ' * (not found.withheld)}{interval})>"
 
 
 def _frame(columns: Columns) -> "pd.DataFrame":

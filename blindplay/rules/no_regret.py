@@ -51,7 +51,9 @@ class RegretMatching(Rule):
     """Play each action in proportion to the regret for not having played it all along, where that is positive.
 
     Each round adds to an action's regret what it would have paid, less what the action played did. While no regret is
-    positive it repeats its action, the first of which is uniform.
+    positive it repeats its action, the first of which is uniform. This is the unconditional variant: it keeps one
+    regret for each action, so its long-run play nears the coarse correlated equilibria. The conditional variant, which
+    keeps a regret for each pair of actions and nears the correlated equilibria, is a different rule.
     """
 
     name = "regret-matching"

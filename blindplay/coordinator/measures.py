@@ -1,0 +1,99 @@
+"""What is measured in a trial: the built-in columns and the metrics, with their words and their estimates."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+from blindplay.coordinator.estimates import LEVEL, Estimate, Moments, mean_share, share
+from blindplay.engine.experiment import Experiment
+from blindplay.engine.scores import Columns
+from blindplay.protocols.errors import InputError
+from blindplay.protocols.specs import parse_spec
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A column that has a value for each trial."""
+
+    column: str
+    words: str
+    higher_is_better: bool | None = None
+    entries: str = "one"  # or a value for each "agent" or "action"
+    least: float = -math.inf
+
+    def estimates(self, moments: Moments, capped: int = 0, cap: float = 0, level: float = LEVEL) -> list[Estimate]:
+        """The mean of each entry, from trials of which `capped` were cut off after `cap` rounds."""
+        if self.column == "converged":
+            return [share(round(moments.mean * moments.count) if moments.count else 0, moments.count, level)]
+        if self.column == "goal_share":
+            return [mean_share(moments, level)]
+        found = [moments.capped_estimate(capped, cap, level)] if self.column == "rounds" else moments.estimates(level)
+        return [one.clipped(self.least) for one in found]
+
+    def of(self, rows: Columns, level: float = LEVEL) -> list[Estimate]:
+        """The mean of each entry, over these trials."""
+        values, capped = rows[self.column], rows["capped"]
+        cap = values[capped].min() if capped.any() and self.column == "rounds" else 0
+        return self.estimates(Moments(values), int(capped.sum()), cap, level)
+
+
+BUILT_IN = {
+    one.column: one
+    for one in (
+        Measure("rounds", "mean rounds", False, least=1),
+        Measure("converged", "share of trials that met the stop", True),
+        Measure("goal_share", "share of rounds at the goal", True),
+        Measure("welfare", "welfare a round", True),
+        Measure("regret", "welfare lost a round", False),  # against the best outcome; no agent's own regret
+        Measure("recovery", "rounds to recover", False, least=0),
+    )
+}
+
+
+def measures(experiment: Experiment) -> dict[str, Measure]:
+    """Those that mean something in this experiment, by column."""
+    fixed, goal = experiment.stop.when == "never", bool(experiment.game.goal)
+    absent = {"rounds": fixed, "converged": fixed and not goal, "goal_share": not goal}
+    absent["recovery"] = not (goal and experiment.restrictions.shock)
+    found = {column: one for column, one in BUILT_IN.items() if not absent.get(column)}
+    if "converged" in found:
+        words = "share of trials that " + success(str(experiment.stop), experiment.game.goal)
+        found["converged"] = replace(found["converged"], words=words)
+    for metric in experiment.metrics:
+        better = getattr(metric, "higher_is_better", None)
+        found[metric.column] = Measure(metric.column, metric.column.replace("_", " "), better, metric.entries)
+    return found
+
+
+def main_measure(experiment: Experiment) -> str:
+    """The column that an experiment is judged by: its first metric, or else rounds, or in fixed-length play welfare."""
+    if experiment.metrics:
+        return experiment.metrics[0].column
+    return "welfare" if experiment.stop.when == "never" else "rounds"
+
+
+def split_metric(metric: Any) -> tuple[str, dict[str, Any]]:
+    """For one metric or built-in measure: the column if it is built in, and the settings that have it measured."""
+    if isinstance(metric, list | tuple):
+        if len(metric) > 1:
+            raise InputError(f"choose one metric to judge by, not {len(metric)}")
+        metric = metric[0] if metric else None
+    if isinstance(metric, str) and (column := metric.strip().replace("-", "_")) in BUILT_IN:
+        return column, {}
+    return "", {} if metric is None else {"metric": metric}
+
+
+def choose_measure(experiment: Experiment, column: str) -> Measure:
+    """The measure of that column, or the main one if `column` is empty."""
+    found = measures(experiment)
+    if column and column not in found:
+        raise InputError(f"these trials have no {column}; choose a metric, or one of {', '.join(found)}")
+    return found[column or main_measure(experiment)]
+
+
+def success(stop: str, goal: str = "the goal") -> str:
+    """What the column `converged` says of a trial. It does not say that play would have stayed there."""
+    when, options = parse_spec(stop)
+    if when == "never":
+        return f"ended at {goal}"
+    return f"reached {goal}" if when == "goal" and not options else "met the stop"
