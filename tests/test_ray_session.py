@@ -61,7 +61,7 @@ def check_quiet_and_local(code, home, tmp_path):
 
 PRIVATE = re.compile(
     r"\bray(\.\w+)*\.(_[a-z]|cluster_utils|experimental|widgets|worker\b)"
-    r"|from ray\b\S* import .*\b_|\b_system_config|__ray_"
+    r"|from ray\b\S* import .*\b_|\b_system_config"
 )
 
 

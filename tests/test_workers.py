@@ -22,7 +22,7 @@ GB = 2**30
 
 @pytest.fixture
 def without_ray(monkeypatch):
-    monkeypatch.setattr(workers, "ray_session", lambda *_: pytest.fail("Ray was started"))
+    monkeypatch.setattr(workers, "ray_session", lambda *_, **__: pytest.fail("Ray was started"))
 
 
 @pytest.fixture
@@ -136,6 +136,14 @@ def test_chunks_follow_the_rounds_played_and_not_the_cap():
     work = Work("", experiment, "actors", 10**4, [range(10**4)], size=size_of(scores) // 100)
     (chunk,) = Backlog([work], hosted=True).take(1)
     assert len(chunk.trials) == backlog.JOB_BYTES // work.size > 100
+
+
+def test_results_are_refused_by_the_rounds_that_are_recorded(monkeypatch):
+    monkeypatch.setattr("blindplay.coordinator.placement.this_machine", lambda *_: [Node("local", 1, 2**24)])
+    settings = {"rounds": 1000, "record": 1, "record_actions": True}
+    assert fused("dispersion:n=20", "freeze", 200, **settings).trials == 200  # at the cap, they would take 23 MB
+    with pytest.raises(blindplay.InputError, match="20,000 trials would not fit in memory"):
+        fused("dispersion:n=20", "freeze", 20_000, **settings)
 
 
 def test_the_size_of_a_trial_of_fixed_length_is_known_beforehand():

@@ -1,6 +1,7 @@
 """The one way into Ray: use the program's own instance, join a cluster, or start a private local one."""
 
 import atexit
+import importlib
 import logging
 import math
 import os
@@ -9,7 +10,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from blindplay.coordinator import ray_internals
 from blindplay.coordinator.loopback_cluster import LoopbackCluster
 from blindplay.coordinator.process_guards import environment, native_stderr_hidden, uninterrupted
 from blindplay.protocols.errors import InputError
+
+Lock = AbstractContextManager[object]
 
 CONNECT_SECONDS = 3
 IMPATIENT = {"RAY_py_gcs_connect_timeout_s": str(CONNECT_SECONDS), "RAY_gcs_rpc_server_connect_timeout_s": "1"}
@@ -45,19 +48,22 @@ _lock = threading.RLock()
 
 
 @contextmanager
-def ray_session(address: str | None = None, workers: int | None = None) -> Iterator[None]:
+def ray_session(address: str | None = None, workers: int | None = None, *, aside: Lock | None = None) -> Iterator[None]:
     """Make Ray available inside the block.
 
     If Ray is in use already, by the program or by an enclosing block, it is used as it is. Otherwise `address`
     ("host:port" or "auto") joins that cluster until the block ends. Without it, a private instance starts with
     `workers` CPUs (all, by default), and stays up for later blocks until `shutdown` or the end of the process.
+
+    A thread that starts Ray while others play gives `aside`, a lock under which those change Python's warning
+    filters. Importing Ray changes them too, and holds the GIL, so it then waits for the nodes and for that lock.
     """
     if workers is not None and (type(workers) is not int or workers < 1):
         raise InputError(f"workers must be a whole number of at least 1, not {workers!r}")
     if address is not None and address != "auto":
         _host_and_port(address)
     with _lock:
-        _open(address, workers or local_cpus())
+        _open(address, workers or local_cpus(), aside)
         _state.blocks += 1
     try:
         yield
@@ -108,7 +114,7 @@ def local_cpus(root: Path = Path("/")) -> int:
     return min(limits)
 
 
-def _open(address: str | None, cpus: int) -> None:
+def _open(address: str | None, cpus: int, aside: Lock | None) -> None:
     current = _current_address()
     if current and (_state.blocks or current != _state.address):
         if address not in (None, "auto") and not _same_address(str(address), current):
@@ -120,8 +126,12 @@ def _open(address: str | None, cpus: int) -> None:
     shutdown()
     try:
         if address is None:
-            # The nodes start while `_join` imports Ray.
+            # The nodes start while Ray is imported.
             _state.local = _state.undo.enter_context(closing(LoopbackCluster([cpus])))
+            if aside:
+                _ = _state.local.address
+        with aside or nullcontext():
+            _import_ray()
         _join(address)
     except BaseException:
         shutdown()
@@ -133,9 +143,14 @@ def _current_address() -> str | None:
     return ray.get_runtime_context().gcs_address if ray and ray.is_initialized() else None
 
 
-def _join(address: str | None) -> None:
+def _import_ray() -> None:
     with environment({}), uninterrupted(), ray_internals.quiet_import(), warnings.catch_warnings(action="ignore"):
-        import ray
+        importlib.import_module("ray")
+
+
+def _join(address: str | None) -> None:
+    import ray
+
     # Registered after Ray's own exit hook, so that it runs first.
     atexit.unregister(shutdown)
     atexit.register(shutdown)

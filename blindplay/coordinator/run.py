@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 
 from blindplay.coordinator import placement as placing
-from blindplay.coordinator.backlog import Work, result_bytes
+from blindplay.coordinator.backlog import Work, result_bytes, size_of
 from blindplay.coordinator.dispatch import dispatch
 from blindplay.coordinator.result import Result
 from blindplay.coordinator.vetting import interpreted_notes, vet
@@ -16,9 +16,15 @@ from blindplay.protocols.errors import InputError
 from blindplay.protocols.specs import one_of, whole
 
 SLOW_SECONDS = 5
+FAIR_SAMPLE = 0.02  # of the free memory: this many results tell how large all will be
 
 # Plays so many trials in a placement, and returns the work with the scores of its chunks.
 Player = Callable[[Experiment, int, str, Workers, Watcher], tuple[Work, list[Scores]]]
+
+
+def _check_room(trials: int, size: float, free: int) -> None:
+    if 3 * trials * size > free:  # joining copies them
+        raise InputError(f"the results of {trials:,} trials would not fit in memory; `sweep` stores them as they come")
 
 
 def in_memory(
@@ -27,9 +33,14 @@ def in_memory(
     work, parts = Work("", experiment, placement, trials, [range(trials)]), []
     watch.begin_study([("", work)])
     workers.start([work])
+    free, held, kept = placing.this_machine()[0].memory, 0, 0
     with closing(dispatch([work], workers)) as updates:
         for update in updates:
-            parts += [scores for _, scores in update.finished]
+            for _, scores in update.finished:
+                parts.append(scores)
+                held, kept = held + size_of(scores), kept + len(scores)
+            if held > free * FAIR_SAMPLE:  # only play shows how many rounds a trial records
+                _check_room(trials, held / kept, free)
             watch.update(update)
             if work.error:
                 break
@@ -56,10 +67,7 @@ def play(
         pool = stack.enter_context(Workers(address, workers, watch, threads=True))
         chosen = placement or placing.default_placement(experiment, pool.nodes)
         placing.check_fits(experiment, chosen, pool.nodes)
-        if 3 * trials * result_bytes(experiment) > placing.this_machine()[0].memory:  # joining copies them
-            raise InputError(
-                f"the results of {trials:,} trials would not fit in memory; `sweep` stores them as they come"
-            )
+        _check_room(trials, result_bytes(experiment), placing.this_machine()[0].memory)
         watch.stage("compiling")
         experiment = vet(experiment, chosen)
         for note in interpreted_notes(experiment):

@@ -12,6 +12,7 @@ from blindplay.coordinator.interrupts import in_background
 from blindplay.coordinator.ray_session import Node, capacity, local_cpus, private_instance, ray_session
 from blindplay.coordinator.watcher import Watcher
 from blindplay.engine.experiment import Experiment
+from blindplay.native.compiler import global_compiler_lock
 from blindplay.protocols.errors import BlindplayError, InputError
 from blindplay.protocols.specs import whole
 
@@ -54,7 +55,9 @@ class Workers(ExitStack):
         self.enter_context(ray_session(self.address))
         found = capacity()
         self.on_ray, self.empty = True, not found
-        return found or placing.this_machine(1)  # a cluster may start its workers only on demand
+        if self.empty:
+            self.watch.note("the cluster has no workers yet, so the work waits until it starts some")
+        return found or placing.this_machine(1)
 
     def start(self, works: Sequence[Work]) -> None:
         """Get ready for these."""
@@ -64,12 +67,11 @@ class Workers(ExitStack):
         self.cpus = self.limit or cores
         self.largest = max(map(_large_bytes, fused), default=0) or 1
         self.interpreted = any(experiment.interpreted for experiment in fused)
-        self.tasks = bool(self.address) or any(map(_may_lock_python, fused))
+        needed = bool(self.address) or any(map(_may_lock_python, fused))
         gains = not self.threads or (self.interpreted and not any(map(_talks, fused)))
-        self.optional = not self.tasks and gains and self.cpus > 1
-        if self.empty:
-            self.watch.note("the cluster has no workers yet, so the work waits until it starts some")
-        if self.tasks or (hosted and not fused):
+        self.optional = not needed and gains and self.cpus > 1
+        self.tasks = needed or (self.tasks and self.optional)  # workers that earlier work has started are kept
+        if needed or (hosted and not fused):
             self.watch.stage("starting Ray")
             self._connect()
             self.watch.stage("starting the workers" if fused else "starting the actors")
@@ -87,7 +89,7 @@ class Workers(ExitStack):
         """Ray takes some seconds to start. Meanwhile, this process can do other things."""
 
         def start() -> None:
-            with ray_session(None, self.limit):  # a private instance outlives the block
+            with ray_session(None, self.limit, aside=global_compiler_lock):  # a private instance outlives the block
                 pass
 
         if not (self.address or self.on_ray or self.starting):
@@ -156,6 +158,8 @@ class Workers(ExitStack):
         if time.perf_counter() - self.counted > RECOUNT_SECONDS:
             self.counted = time.perf_counter()
             found = capacity()
+            if found and max(node.memory for node in found) < self.largest <= max(node.memory for node in self.nodes):
+                self.watch.note("no node that is left has the memory for the largest trials, so they wait for one")
             self.nodes, self.empty = found or self.nodes, not found
             self.cpus = self.limit or sum(node.cpus for node in self.nodes)
 
