@@ -1,11 +1,11 @@
-"""List the rules, games and channels."""
+"""List the rules, games, channels and metrics."""
 
 import argparse
 import json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", help="a rule, game or channel to describe in full")
+    parser.add_argument("name", nargs="?", help="a rule, game, channel or metric to describe in full")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
@@ -21,7 +21,7 @@ def execute(args: argparse.Namespace) -> int:
     if args.name:
         entries = {name: entry for section in listing.values() for name, entry in section.items()}
         if args.name not in entries:
-            raise unknown("rule, game or channel", args.name, entries)
+            raise unknown("name", args.name, entries)
         listing = entries[args.name]
     if args.json:
         print(json.dumps(listing))
@@ -39,7 +39,8 @@ def execute(args: argparse.Namespace) -> int:
             table.add_row(plain(key, "bold"), plain(text(value) or "-"))
         console.print(table)
         return 0
-    for section, shown in (("rules", ("sees", "knows")), ("games", ("options",)), ("channels", ("summary",))):
+    for section in listing:
+        shown = {"rules": ("sees", "knows"), "games": ("options",)}.get(section, ("summary",))
         table = Table(section[:-1], *shown, box=None, pad_edge=False)
         table.columns[0].no_wrap = True
         for name, entry in listing[section].items():

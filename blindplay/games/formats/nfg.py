@@ -48,7 +48,7 @@ def format_nfg(game: NormalForm) -> str:
     """The game with its labels and a payoff body, one outcome to a line."""
     rows = _reverse_agents(game.table).reshape(-1, game.n).tolist()
     labels = [[game.label(seat, a) for a in range(count)] for seat, count in enumerate(game.shape)]
-    exact = [labels, list(map(game.agent, range(game.n))), game.names.title or game.name]
+    exact = labels, list(map(game.agent, range(game.n))), game.names.title or game.name
     plain = plain_names(game.action_counts, *exact)
     comment = "" if plain == Names.checked(game.action_counts, *exact) else to_comment(exact)
     header = f"NFG 1 R {_quoted(plain.title)} {_braced(plain.agents)}"

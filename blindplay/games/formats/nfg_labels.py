@@ -21,7 +21,7 @@ def plain_names(counts: Ints, labels: list[list[str]], agents: list[str], title:
     return Names.checked(counts, rows, list(map(_plain, agents)), _plain(title))
 
 
-def to_comment(exact: list[Any]) -> str:
+def to_comment(exact: tuple[Any, ...]) -> str:
     return _MARK + quote(json.dumps(exact), safe=" [],")
 
 

@@ -61,7 +61,8 @@ def _game(rows: list[Row], delimiter: str) -> NormalForm:
     if any(not re.fullmatch(single, cell) for _, cell in pairs):
         table, labels = _matrix(rows, _pair, 'two payoffs, such as "3, 5"')
     elif len(blocks) == 2:
-        table, labels = _stacked(*(_matrix(block, _number, "a number") for block in blocks), blocks[1][-1][0])
+        first, second = (_matrix(block, _number, "a number") for block in blocks)
+        table, labels = _stacked(first, second, blocks[1][-1][0])
     elif len(blocks) == 1 and _is_merged(wide := _matrix(blocks[0], _number, "a number")):
         table, labels = (
             np.reshape(wide.values, (len(wide.values), -1, 2)).tolist(),

@@ -15,7 +15,12 @@ from blindplay.protocols.game import Game
 
 T = TypeVar("T")
 
-_FAMILIES = {Additive: additive, Dispersion: dispersion, PartialDispersion: partial, WeightedDispersion: weighted}
+_FAMILIES: dict[type, object] = {
+    Additive: additive,
+    Dispersion: dispersion,
+    PartialDispersion: partial,
+    WeightedDispersion: weighted,
+}
 
 
 def by_family(game: Game, question: str, *arguments: Any) -> Any:

@@ -1,6 +1,6 @@
 """The theory of partial dispersion games."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -32,7 +32,7 @@ def action_symmetric(game: PartialDispersion) -> Verdict:
     return YES
 
 
-def dominant(game: PartialDispersion, strict: bool) -> list[Sequence[int]]:
+def dominant(game: PartialDispersion, strict: bool) -> list[list[int]]:
     return [np.flatnonzero(row).tolist() for row in game.dominant_rows(strict)] * (game.n // len(game.bonus))
 
 
