@@ -2,7 +2,6 @@
 
 import os
 import random
-import time
 from textwrap import dedent
 from typing import Annotated
 
@@ -147,7 +146,7 @@ class PythonGenerator(MyFreeze):
 
 class UnseededGenerator(MyFreeze):
     def act(self, rng):
-        return int(np.random.default_rng(time.time_ns()).integers(self.k))
+        return int(np.random.default_rng(None).integers(self.k))
 
 
 class Peeker(MyFreeze):
@@ -192,7 +191,7 @@ class Indexer(Rule):
         self.grid[self.row] = 5
         self.q[:] = np.arange(self.k)
         self.q[self.write] += self.grid[self.row].sum()
-        return int(self.q[self.read] + self.q[np.uint64(0)]) % self.k
+        return int(self.q[self.read] + self.q[np.int64(0)]) % self.k
 
 
 @pytest.mark.parametrize("field", ["read", "write", "row"])

@@ -9,7 +9,7 @@ import numpy as np
 from blindplay.coordinator.interrupts import interruptible
 from blindplay.coordinator.run import play
 from blindplay.coordinator.setup import make_experiment
-from blindplay.coordinator.vetting import interpreted_notes, probe, vet
+from blindplay.coordinator.vetting import interpreted_notes, refuse_unrepeatable, vet
 from blindplay.coordinator.watcher import Watcher
 from blindplay.engine.experiment import Experiment
 from blindplay.engine.fused import play_fused
@@ -28,8 +28,12 @@ FAMILIES = (
 ROUNDS, TRIALS = 60, 40
 HARDSHIPS = {"noise": 0.05, "delay": 2, "loss": 0.2, "idle": 0.1, "tremble": 0.02, "count_cap": 3}
 TURNOVER = {"crash": 0.2, "crash_round": 20, "join": 0.2, "join_round": 10}
+MEASURES = {"welfare": "mean welfare", "at_goal": "share of trials at the goal"}
 LABEL_TRIALS, INTERPRETED_LABEL_TRIALS = 10_000, 400
 LABEL_ALARM = 5.5  # standard errors; an honest rule passes all comparisons but about once in 200,000 checks
+# Latecomers whose count of rounds is off by 420 agree with the others on every period up to 7, and by 421 on none.
+LATENESS, CLOCK_TRIALS, INTERPRETED_CLOCK_TRIALS = 420, 500, 20
+AGEING = 0.02  # how much of a result one round more of age may explain
 
 
 class Finding(NamedTuple):
@@ -93,11 +97,12 @@ class _Examination:
             "sleeping": self.sleeping,
             "restrictions": self.restrictions,
             "knowledge": self.knowledge,
+            "clock": self.clock,
             "placements": self.placements,
         }
 
     def experiment(self, game: Game, **settings: Any) -> Experiment:
-        return make_experiment(game, self.plan, rounds=ROUNDS, stop="never", stress=True, **settings)
+        return make_experiment(game, self.plan, **{"rounds": ROUNDS} | settings, stop="never", stress=True)
 
     @interruptible(lambda _, experiment, *__, **___: f"testing rule {experiment.rule} on {experiment.game.name}")
     def play(self, experiment: Experiment, trials: range = range(TRIALS)) -> Scores:
@@ -111,7 +116,7 @@ class _Examination:
         experiment = vet(self.experiment(self.games[0]))
         self.plan = experiment.groups[0].plan
         if self.plan.definition.builtin:  # which `vet` trusts
-            probe(experiment, "fused", [self.plan.definition])
+            refuse_unrepeatable(experiment)
         return "; ".join(["it shares no state and no generator", *(interpreted_notes(experiment) or ["it compiles"])])
 
     def legal_actions(self) -> str:
@@ -153,21 +158,45 @@ class _Examination:
             shared, private = (
                 self.play(self.experiment(game, record="log", private_labels=on), range(trials)) for on in (False, True)
             )
-            for name in ("welfare", "at_goal"):
+            for name, what in MEASURES.items():
                 one, other = (scores.trace[name].reshape(trials, -1).astype(float) for scores in (shared, private))
                 error = np.sqrt((one.var(0) + other.var(0)) / trials) + 1e-9 * np.abs(one).max()
                 gaps = np.abs(one.mean(0) - other.mean(0)) - LABEL_ALARM * error
                 if gaps.max() > 0:
-                    at, what = (
-                        int(gaps.argmax()),
-                        "mean welfare" if name == "welfare" else "share of trials at the goal",
-                    )
+                    at = int(gaps.argmax())
                     raise RuleError(
                         f"it relies on all agents numbering the actions alike: on {game.name} the {what} in round "
                         f"{shared.trace['round'][at]} is {one.mean(0)[at]:.3g}, but {other.mean(0)[at]:.3g} under "
                         'private labels; declare `knows = "labels"`, or treat actions alike and break ties at random'
                     )
         return f"{declared}, and does as well under private labels"
+
+    def clock(self) -> str:
+        if "clock" in self.plan.definition.knows:
+            return "it declares that all agents count the rounds alike"
+        games = [game for game in self.games[:2] if game.allows_absence and game.n > 1]
+        if not games:
+            return "not tested, since no agent can join this game late"
+        trials = INTERPRETED_CLOCK_TRIALS if self.plan.obstacle else CLOCK_TRIALS
+        for game in games:
+            plays = [self.joined_late(game, late, trials) for late in (LATENESS, LATENESS + 1)]
+            for name, what in MEASURES.items():
+                one, other = (scores.trace[name].reshape(trials, -1).mean(1) for scores in plays)
+                error = np.sqrt((one.var() + other.var()) / trials)
+                if abs(one.mean() - other.mean()) > LABEL_ALARM * error + AGEING * np.abs([one, other]).max():
+                    raise RuleError(
+                        f"it relies on all agents counting the rounds alike: on {game.name} the {what} is "
+                        f"{one.mean():.3g} if half of them join {LATENESS} rounds late, but {other.mean():.3g} if one "
+                        'round later still; declare `knows = "clock"`'
+                    )
+        return "it does as well whether or not latecomers count the rounds in step with the others"
+
+    def joined_late(self, game: Game, late: int, trials: int) -> Scores:
+        """With a trace of the rounds after half of the agents have joined."""
+        after = list(range(late + 1, late + ROUNDS + 1))
+        return self.play(
+            self.experiment(game, join=0.5, join_round=after[0], rounds=after[-1], record=after), range(trials)
+        )
 
     def placements(self) -> str:
         experiment = make_experiment(self.games[0], self.plan, rounds=ROUNDS, stop="never")

@@ -87,6 +87,7 @@ def play_fused(experiment: Experiment, trials: range, total: int = 0) -> Iterato
     first, count, done = (sheet.view(sheet_row, name) for name in ("first", "count", "done"))
     scores = sheet.view(sheet_row, "scores")
 
+    watched = [group.plan.shared_state(group.values) for group in experiment.groups if group.plan.obstacle]
     budget, rounds, seconds = 1.0 if experiment.interpreted else 2000.0, 0, 0.0
     for start in range(trials.start, trials.stop, batch):
         part = range(start, min(start + batch, trials.stop))
@@ -101,6 +102,8 @@ def play_fused(experiment: Experiment, trials: range, total: int = 0) -> Iterato
                     side.blame(error, *where)
                 raise
             took = time.perf_counter() - began
+            for shared in watched:
+                shared.verify()
             budget = max(1.0, min(100 * budget, used * TICK_SECONDS / took))
             played = int(score.view(scores[:done], "rounds").sum())
             if done < count:

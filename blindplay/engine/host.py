@@ -10,6 +10,7 @@ from blindplay.native.compiler import Kernel
 from blindplay.native.interpreter import interpret
 from blindplay.native.layout import Layout, Many
 from blindplay.protocols.definition import explain
+from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Indices
 from blindplay.protocols.messages import decode, encode
 
@@ -33,7 +34,15 @@ class Host:
     def assign(self, role: Role) -> None:
         """This compiles the rule."""
         self.role, self.team, self.post = role, team_layout(role), post_layout(role)
+        self.shared = role.plan.shared_state(role.values) if role.plan.obstacle else None
         self._open(0)
+
+    def verify(self, _: None) -> InputError | None:
+        """Whether its agents have shared anything. Raised here, an error would arrive wrapped in Ray's trace."""
+        try:
+            return self.shared.verify() if self.shared else None
+        except InputError as error:
+            return error
 
     def step(self, data: bytes) -> bytes:
         """Take the feedback on one round, and return the actions for the next."""

@@ -147,6 +147,9 @@ def play_hosted(experiment: Experiment, trials: range, groups: Sequence[Group], 
                 seconds += time.perf_counter() - began
                 yield Tick(part.stop - trials.start - playing, rounds, seconds, shown, None)
                 began = time.perf_counter()
+        interpreted = [(number, None) for number, group in enumerate(groups) if group.plan.obstacle]
+        for error in filter(None, hosts.call("verify", interpreted)):
+            raise error
         state = {}
         if names := experiment.recording.state:
             found = hosts.call("state", enumerate([names] * len(groups)))

@@ -15,6 +15,7 @@ from numba.extending import overload_method, register_model
 
 from blindplay.native import intrinsics
 from blindplay.native.cache import KernelCache
+from blindplay.native.faithful import Faithful
 from blindplay.native.fragments import Fragment
 from blindplay.native.layout import Layout, Rows
 from blindplay.native.views import View, ViewModel
@@ -27,42 +28,48 @@ _helpers: dict[str, Any] = {}
 _kernels: dict[str, Any] = {}
 
 
-def _options(checked: bool) -> dict[str, Any]:
+def _options(checked: bool, faithful: bool) -> dict[str, Any]:
     # `inline="always"` would drop the bounds checks; `forceinline` keeps them.
     checks = {"boundscheck": checked, "error_model": "python" if checked else "numpy"}
-    return checks | {"forceinline": True, "pipeline_class": Fragment}
+    return checks | {"forceinline": True, "pipeline_class": Faithful if faithful else Fragment}
 
 
-def _rebound(function: FunctionType, constants: Mapping[str, Any], key: str) -> FunctionType:
+def _is_users(function: FunctionType) -> bool:
+    """Built-in code is written for numba and tested compiled. A user's must mean what it does in Python."""
+    return function.__globals__.get("__name__", "").partition(".")[0] != "blindplay"
+
+
+def _rebound(function: FunctionType, constants: Mapping[str, Any], key: str, faithful: bool = False) -> FunctionType:
     """A copy whose helpers are compiled. Its name carries `key`, since cached kernels share one symbol table."""
     names = names_in(function)
     scope = {name: constants.get(name, function.__globals__[name]) for name in names if name in function.__globals__}
-    scope = {name: _compiled(value, function) for name, value in scope.items()} | {"__name__": "blindplay"}
-    cells = tuple(CellType(_compiled(cell.cell_contents, function)) for cell in function.__closure__ or ())
+    scope = {name: _compiled(value, function, faithful) for name, value in scope.items()} | {"__name__": "blindplay"}
+    cells = tuple(CellType(_compiled(cell.cell_contents, function, faithful)) for cell in function.__closure__ or ())
     copy = FunctionType(function.__code__, scope, function.__name__, function.__defaults__, cells)
     copy.__qualname__ = f"{function.__name__}_{key}"
     return copy
 
 
-def _compiled(value: Any, user: FunctionType, path: tuple[ModuleType, ...] = ()) -> Any:
+def _compiled(value: Any, user: FunctionType, faithful: bool, path: tuple[ModuleType, ...] = ()) -> Any:
     """What a global of `user` becomes in compiled code."""
     if value is streams.Rng:
         return _rng()
     if isinstance(value, ModuleType) and not is_library(value, user) and value not in path:
         twin = ModuleType(value.__name__)
         for name in set(names_in(user)) & set(vars(value)):
-            setattr(twin, name, _compiled(vars(value)[name], user, (*path, value)))
+            setattr(twin, name, _compiled(vars(value)[name], user, faithful, (*path, value)))
         return twin
     value = getattr(value, "py_func", value) if callable(value) else value  # the user's own njit has no bounds checks
     if not isinstance(value, FunctionType) or is_library(value, user):
         return value
     if value in intrinsics.INTRINSICS:
         return intrinsics.INTRINSICS[value]
-    key = identify(value)[:20]
+    faithful = faithful or _is_users(value)
+    key = identify(value)[:20] + "f" * faithful
     if key not in _helpers:
         _helpers[key] = value  # a helper that calls itself finds the plain function, and so stays interpreted
-        jit = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_options(checked=True))
-        _helpers[key] = jit(_rebound(value, {}, key))
+        jit = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_options(True, faithful))
+        _helpers[key] = jit(_rebound(value, {}, key, faithful))
     return _helpers[key]
 
 
@@ -80,14 +87,17 @@ def _view(layout: Layout, fixed: bool) -> View:
         _views[key] = kind(f"{layout.cls.__name__}_{key}", layout.fields, parts, bool(layout.guest), sealed=False)
         _views[key].fixed = layout.sizes() if fixed else layout.constant_sizes
         for name, method in methods(layout.cls).items():
-            register = overload_method(kind, name, strict=False, jit_options=_options(bool(layout.guest)))
-            register(_chooser(method, layout.constants, key))
+            faithful = bool(layout.guest) and _is_users(method)
+            register = overload_method(kind, name, strict=False, jit_options=_options(bool(layout.guest), faithful))
+            register(_chooser(method, layout.constants, key, faithful))
     return _views[key]
 
 
-def _chooser(method: FunctionType, constants: Mapping[str, Any], key: str) -> Callable[..., FunctionType]:
+def _chooser(
+    method: FunctionType, constants: Mapping[str, Any], key: str, faithful: bool
+) -> Callable[..., FunctionType]:
     def choose(*args: Any, **keywords: Any) -> FunctionType:
-        return _rebound(method, constants, key)
+        return _rebound(method, constants, key, faithful)
 
     choose.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
     return choose

@@ -22,7 +22,9 @@ def sealed(instance: T) -> T:
 
 def line(array: Any, i: int, j: int) -> Any:
     """`array[i, j, :]`, for a rule to read."""
-    values = np.asarray(array)[i, j].copy()  # an interpreted rule could keep a view, and watch it change
+    values = np.asarray(array)[i, j]
+    # A copy, since an interpreted rule could watch a view change; and a wide one, since NumPy's int32 would overflow.
+    values = values.astype(np.int64 if values.dtype.kind == "i" else values.dtype)
     values.flags.writeable = False
     return values
 

@@ -14,6 +14,7 @@ from blindplay.protocols.errors import BlindplayError, InputError, unknown
 from blindplay.protocols.fields import Between, shape_of
 from blindplay.protocols.identity import SETUP, identify, members
 from blindplay.protocols.inspection import assignments, field_hints, methods, names_in, reachable
+from blindplay.protocols.outside import SharedState
 from blindplay.protocols.rule import KNOWLEDGE, Rule
 from blindplay.protocols.specs import flag, format_spec, one_of, real, whole
 
@@ -151,6 +152,9 @@ class Plan:
     def identity(self) -> str:
         """Equal only for plans that play alike, however their parameters were spelled."""
         return identify((self.definition.identity, self.definition.parameters(self.options)))
+
+    def shared_state(self, values: Mapping[str, Any]) -> SharedState:
+        return SharedState(f"rule {self.definition.name}", self.definition.cls, self.definition.played, values)
 
     def state_names(self, values: Mapping[str, Any]) -> set[str]:
         """The fields that differ from agent to agent, given what `resolve` returned."""

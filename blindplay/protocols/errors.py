@@ -16,6 +16,14 @@ class RuleError(BlindplayError):
     """A rule raised, or chose an action that does not exist."""
 
 
+class Uncompilable(Exception):
+    """Compiled, a user's code might not mean what it does in Python."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason  # numba adds to the message
+
+
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     """The error for a misspelled name, with the nearest valid one."""
     names = sorted(valid)

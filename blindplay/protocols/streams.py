@@ -5,6 +5,7 @@ A stream starts afresh from (key, counter) for each call of a rule, so a call th
 
 import hashlib
 import math
+import operator
 
 
 # Four operations on signed 64-bit words. Compiled code replaces each by one machine instruction.
@@ -23,7 +24,7 @@ def shift(a: int, bits: int) -> int:
 
 def scale(a: int, size: int) -> int:
     """The word as a fraction of 2^64, times `size`, rounded down."""
-    return add((a & 2**64 - 1) * (size & 2**64 - 1) >> 64, 0)
+    return add((a & 2**64 - 1) * (operator.index(size) & 2**64 - 1) >> 64, 0)  # it may be NumPy's
 
 
 GAMMA = add(0x9E3779B97F4A7C15, 0)
@@ -85,6 +86,7 @@ class Rng:
 
 def permute(key: int, index: int, size: int, inverse: bool) -> int:
     """Where a random permutation of 0, ..., size - 1 sends `index`, in constant time and memory."""
+    key, index, size = int(key), int(index), int(size)  # NumPy's would overflow in an interpreted rule
     if size <= 16:
         # A Feistel network this small is biased, so follow the index through a Fisher-Yates shuffle.
         for step in range(1, size):
