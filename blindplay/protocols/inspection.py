@@ -1,18 +1,14 @@
 """What a piece of code depends on: its helpers, their helpers, and the constants that they read."""
 
 import dis
-import hashlib
 import inspect
 import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
-from enum import EnumType
 from functools import lru_cache
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, ClassVar, get_origin, get_type_hints
-
-import numpy as np
 
 _LIBRARY_FOLDERS = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
 _LOADS = {
@@ -169,32 +165,3 @@ def _functions_in(value: Any) -> list[FunctionType]:
         return [member for member in members if isinstance(member, FunctionType)]
     value = inspect.unwrap(value) if callable(value) else value
     return [value] if isinstance(value, FunctionType) else []
-
-
-def describe(value: Any, depth: int = 0) -> str:
-    """Text that changes when the value does, and is the same in every process."""
-    if value is None or isinstance(value, bool | int | float | complex | str | bytes | range | np.generic):
-        return repr(value)
-    if isinstance(value, np.ndarray) and value.dtype != object:
-        return f"{value.dtype}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"
-    if isinstance(value, CodeType):
-        parts = value.co_code, value.co_exceptiontable, value.co_names, value.co_varnames, value.co_argcount
-        return f"{parts}{describe(value.co_consts)}"
-    if isinstance(value, EnumType):  # numba compiles its members in
-        return repr([*value.__members__.values()])
-    if isinstance(value, ModuleType | type) or inspect.isroutine(value):
-        return getattr(value, "__qualname__", value.__name__)
-    if depth > 8:
-        return "..."
-    if isinstance(value, dict):
-        return describe(list(value.items()), depth + 1)
-    if isinstance(value, tuple | list | set | frozenset | np.ndarray):
-        items = [describe(item, depth + 1) for item in value]
-        return f"{type(value).__name__}{sorted(items) if isinstance(value, set | frozenset) else items}"
-    return type(value).__qualname__ + describe(getattr(value, "__dict__", None), depth + 4)
-
-
-def code_hash(roots: list[FunctionType]) -> str:
-    """A hash of everything that the compiled form of these functions depends on."""
-    parts = [(f.__name__, f.__code__, f.__defaults__, f.__kwdefaults__, references(f)) for f in reachable(roots)]
-    return hashlib.sha256(describe(parts).encode()).hexdigest()
