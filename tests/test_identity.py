@@ -147,6 +147,12 @@ def test_what_cannot_be_identified_is_the_same_as_nothing(tmp_path, form):
     assert "played anew each time" in keys.reuse_notes(first)[0]
 
 
+def test_a_run_says_why_a_rule_is_never_taken_from_the_cache(tmp_path):
+    file = write(tmp_path / "mine.py", rule_text("    spare = (x for x in 'ab')"))
+    fused("dispersion:n=1", file, 1, watch=(watch := Counting()))
+    assert "compiled anew each time" in watch.notes[0] and "generator" in watch.notes[0]
+
+
 def test_a_library_counts_with_its_version(monkeypatch):
     before = identify([np.sqrt])
     monkeypatch.setattr("blindplay.protocols.identity._version", lambda package: "0.1")

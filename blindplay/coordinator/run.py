@@ -70,7 +70,7 @@ def play(
         _check_room(trials, result_bytes(experiment), placing.this_machine()[0].memory)
         watch.stage("compiling")
         experiment = vet(experiment, chosen)
-        for note in interpreted_notes(experiment):
+        for note in interpreted_notes(experiment) + _recompile_notes(experiment):
             watch.note(note)
         if chosen == "pooled" and not placement:
             watch.note(f"{experiment.game.n:,} agents are too many for an actor each, so they are pooled in a few")
@@ -106,3 +106,13 @@ class Relay(Watcher):
         if work.seconds > SLOW_SECONDS and work.done < work.trials and not self.advised:
             self.note("every round costs a message to each actor; `--placement fused` gives the same result far faster")
             self.advised = True
+
+
+def _recompile_notes(experiment: Experiment) -> list[str]:
+    definitions = dict.fromkeys(group.plan.definition for group in experiment.groups if not group.plan.obstacle)
+    return [
+        f"rule {rule.name} is compiled anew each time, because there is no telling whether {rule.code.doubts[0]} is "
+        "the same as before"
+        for rule in definitions
+        if rule.code.doubts
+    ]

@@ -12,7 +12,7 @@ import numpy as np
 from blindplay.protocols.channels import CHANNELS, Channel
 from blindplay.protocols.errors import BlindplayError, InputError, unknown
 from blindplay.protocols.fields import Between, shape_of
-from blindplay.protocols.identity import SETUP, identify, members
+from blindplay.protocols.identity import SETUP, Identity, examine, identify, members
 from blindplay.protocols.inspection import assignments, field_hints, methods, names_in, reachable
 from blindplay.protocols.outside import SharedState
 from blindplay.protocols.rule import KNOWLEDGE, Rule
@@ -100,11 +100,15 @@ class Definition:
 
     @cached_property
     def code_hash(self) -> str:
+        return self.code.key()
+
+    @cached_property
+    def code(self) -> Identity:
         """Of all that its machine code depends on. Parameters, and what `prepare` sets, are data to a kernel."""
         found = {name: value for base in self.cls.__mro__[-2::-1] for name, value in members(base).items()}
         unused = {*SETUP, *self.defaults} - (self.mentioned & set(SETUP))
         code = {name: value for name, value in found.items() if name not in unused}
-        return identify([*self.played, code, self.sees])
+        return examine([*self.played, code, self.sees])
 
     @cached_property
     def identity(self) -> str:

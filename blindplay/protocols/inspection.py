@@ -104,7 +104,8 @@ def reads(function: FunctionType) -> dict[str, Any]:
 
     A chain such as `np.random.rand` is followed for as long as it leads through modules.
     """
-    scope, found = function.__builtins__ | function.__globals__, {}  # type: ignore[attr-defined]
+    found: dict[str, Any] = {}
+    scope = function.__builtins__ | function.__globals__  # type: ignore[attr-defined]
     free = closure(function)
     for code in code_objects(function.__code__):
         steps = instructions(code)

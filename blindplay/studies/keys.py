@@ -60,13 +60,18 @@ def reuse_notes(experiment: Experiment) -> list[str]:
 def _identities(experiment: Experiment) -> list[tuple[str, Identity]]:
     """Of the metrics and of the user's own code. HISTORY_VERSION vouches for built-in games and rules."""
     game = experiment.game
-    found = [] if is_builtin(type(game)) else [(f"game {game.name}", examine(game, stored=True))]
+    found = [] if _is_its_content(game) else [(f"game {game.name}", examine(game, stored=True))]
     found += [(f"metric {metric.name}", examine(metric, stored=True)) for metric in experiment.metrics]
     for group in experiment.groups:
         if not (definition := group.plan.definition).builtin:
             values = examine(dict(sorted(group.values.items())), stored=True)
             found += [(f"rule {definition.name}", identity) for identity in (_rule(definition), values)]
     return found
+
+
+def _is_its_content(game: Game) -> bool:
+    """Whether the fingerprint tells all, as it does for a built-in game that lists its own content."""
+    return is_builtin(type(game)) and type(game).content is not Game.content
 
 
 def _group(group: Group) -> str:
@@ -89,4 +94,4 @@ def source_hash(definition: Definition) -> str:
 
 def game_hash(game: Game) -> str:
     """Tells games of one name apart."""
-    return game.fingerprint if is_builtin(type(game)) else examine(game, stored=True).hash
+    return game.fingerprint if _is_its_content(game) else examine(game, stored=True).hash
