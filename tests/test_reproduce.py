@@ -258,7 +258,9 @@ def test_the_quick_study_is_part_of_the_full_one():
 
 
 def test_other_folders_are_left_alone(tmp_path):
-    blindplay.run("dispersion:n=2", "freeze", trials=2, placement="fused", workers=1, out=tmp_path / "study")
+    blindplay.run(
+        "dispersion:n=2", "freeze", trials=2, placement="fused", workers=1, out=tmp_path / "study", audit=False
+    )
     (tmp_path / "files").mkdir()
     (tmp_path / "files" / "index.html").write_text("mine")
     for folder, cause in (("study", "holds another study"), ("files", "holds other files")):

@@ -78,8 +78,9 @@ def test_a_changed_rule_never_mixes_with_old_rows_and_they_return_with_it(tmp_pa
     assert found[0][0] == found[2][0] != found[1][0]
 
 
-def test_a_cell_whose_rule_raises_fails_alone(tmp_path, capsys):
-    (tmp_path / "mine.py").write_text(RULE)
+@pytest.mark.parametrize("error", ["ValueError", "SystemExit"])
+def test_a_cell_whose_rule_raises_or_exits_fails_alone(tmp_path, capsys, error):
+    (tmp_path / "mine.py").write_text(RULE.replace("ValueError", error))
     text = 'name = "=[red]x"\ngame = "dispersion:n=3"\nrule = "mine.py"\naudit = false\nparameters.Mine.fatal = [0, 2]'
     (tmp_path / "study.toml").write_text(text)
     assert main(["sweep", str(tmp_path / "study.toml"), "--out", str(tmp_path / "out"), "--workers", "2"]) == 1
@@ -124,7 +125,7 @@ def test_the_audit_catches_a_broken_placement_and_passes_a_sound_one(tmp_path, m
     mended, played = sweep(study, tmp_path)
     (audit,) = mended.audit
     assert played == 0 and audit["passed"]
-    assert (audit["placement"], audit["trials"], audit["rounds"]) == ("actors", 8, 800)
+    assert (audit["placement"], audit["trials"], audit["rounds"]) == ("pooled", 8, 800)
 
 
 def test_the_audit_also_checks_the_stored_rows(tmp_path, monkeypatch):
@@ -134,7 +135,51 @@ def test_the_audit_also_checks_the_stored_rows(tmp_path, monkeypatch):
 
     monkeypatch.setattr(Journal, "add", add)
     with pytest.raises(StudyError, match=r"trial 5 .* of the stored trial"):
-        sweep(TINY, tmp_path)
+        sweep(TINY, tmp_path / "study")
+    with pytest.raises(StudyError, match=r"trial 5 .* of the stored trial"):
+        blindplay.run("dispersion:n=2", "freeze", placement="fused", workers=2, out=tmp_path / "run")
+
+
+def test_the_results_are_stored_before_the_audit_ends_and_a_users_agents_get_an_actor_each(tmp_path, monkeypatch):
+    class Early(Counting):
+        def stored(self, folder):
+            self.seen = blindplay.load(folder).status, len(pd.read_parquet(folder / "trials.parquet"))
+
+    (tmp_path / "mine.py").write_text(RULE)
+    watch = Early()
+    study = blindplay.sweep(TINY | {"n": 3, "rule": tmp_path / "mine.py"}, tmp_path / "out", workers=2, watch=watch)
+    assert watch.seen == ("auditing", 50)
+    assert (study.status, study.audit[0]["placement"], study.audit[0]["passed"]) == ("finished", "actors", True)
+
+
+def test_a_precision_stops_where_it_would_whatever_is_stored_and_however_it_is_played(tmp_path):
+    study = SMALL | {"rule": "freeze", "precision": 0.04, "trials": 10_000}
+    first, played = sweep(study, tmp_path / "a")
+    counts = first.summary.trials.tolist()
+    assert played == sum(counts) and 200 < counts[1] < counts[0] < 10_000
+    assert ((first.summary.rounds_high / first.summary.rounds_mean) <= 1.04).all()
+    assert [cell["precision"]["met"] for cell in first.cells.values()] == [True, True]
+    assert sweep(study, tmp_path / "a")[1] == 0
+    sweep(SMALL | {"rule": "freeze", "cells": [{"n": 3, "trials": 250}, {"n": 20, "trials": 9000}]}, tmp_path / "b")
+    resumed, played = sweep(study, tmp_path / "b", workers=1)
+    assert resumed.trials.equals(first.trials) and played == counts[0] - 250
+    for out in None, tmp_path / "c":
+        result = blindplay.run(
+            "dispersion:n=3", "freeze", precision=0.04, seed=1, placement="fused", out=out, audit=False
+        )
+        assert result.rows.digest.tolist() == first.trials.digest[: counts[0]].tolist()
+    watch = Counting()
+    short = blindplay.sweep(study | {"n": 3, "trials": 250}, tmp_path / "d", watch=watch)
+    blindplay.run("dispersion:n=3", "freeze", precision=0.04, trials=250, placement="fused", watch=watch)
+    assert [(cell["trials"], cell["precision"]["met"]) for cell in short.cells.values()] == [(250, False)]
+    assert ["not met in 250 trials" in note for note in watch.notes] == [True, True]
+
+
+def test_a_gap_in_the_summary_leaves_its_column_numbers(tmp_path):
+    study, _ = sweep(SMALL | {"name": 'say "é"; 1', "n": 20, "rule": "freeze", "rounds": [2, 10_000]}, tmp_path)
+    read = pl.read_csv(tmp_path / "summary.csv")
+    assert read["rounds_mean"].to_list() == [None, study.summary.rounds_mean[1]]
+    assert read["name"].to_list() == ['say "é"; 1'] * 2
 
 
 def test_the_live_view_shows_cells_estimates_workers_and_time(tmp_path, monkeypatch):
@@ -147,10 +192,11 @@ def test_the_live_view_shows_cells_estimates_workers_and_time(tmp_path, monkeypa
 
 
 def test_the_command_plays_while_its_own_ray_starts(tmp_path):
-    (tmp_path / "study.toml").write_text('game = "dispersion:n=300"\nrule = "freeze"\ntrials = 20_000\naudit = false')
+    (tmp_path / "study.toml").write_text('game = "dispersion:n=300"\nrule = "freeze"\ntrials = 2000')
     command = [sys.executable, "-m", "blindplay", "sweep", "study.toml", "--out", "out", "--workers", "2"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0 and "20,000 trials are stored" in done.stdout, done.stderr
+    assert done.returncode == 0 and done.stdout.count("2,000 trials are stored") == 1, done.stderr
+    assert done.stdout.splitlines()[-1].startswith("audit: ")
     assert_unbroken(blindplay.load(tmp_path / "out"))
 
 
@@ -173,7 +219,8 @@ def test_run_stores_what_a_study_does_without_ray(tmp_path):
         plain = blindplay.run("dispersion:n=20", "freeze", **settings)
         assert not {"ray", "pandas", "pyarrow"} & set(sys.modules)
         for _ in range(2):
-            assert blindplay.run("dispersion:n=20", "freeze", out=sys.argv[1], **settings).digest == plain.digest
+            stored = blindplay.run("dispersion:n=20", "freeze", out=sys.argv[1], audit=False, **settings)
+            assert stored.digest == plain.digest
         assert "ray" not in sys.modules
     """
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
@@ -190,7 +237,9 @@ def test_a_study_stored_by_an_earlier_version_opens_whole(folder, tmp_path):
     assert (len(stored.cells), len(stored.trials), len(stored.state)) == (7, 35, 20)
     assert all(map(len, tables.values())) and all(audit["passed"] for audit in stored.audit)
     # As after a crash, which leaves only the journal.
-    (copy / "manifest.json").write_text(json.dumps(stored.manifest | {"status": "running", "files": []}))
+    for name in stored.manifest["files"]:
+        (copy / name).unlink()
+    tables["summary"] = tables["summary"].drop_columns(["rounds_low", "rounds_high"])  # 5 trials no longer give one
     for name, table in tables.items():
         assert blindplay.load(copy).table(name).select(table.column_names).to_pylist() == table.to_pylist()
     (copy / "manifest.json").write_text(json.dumps(stored.manifest | {"format_version": 99}))

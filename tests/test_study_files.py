@@ -1,18 +1,21 @@
 """Study files, the identity of cells, and the scheduling of chunks. Nothing here starts Ray."""
 
+import inspect
+import json
 import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from study_support import RULE, SMALL
 
 import blindplay
 from blindplay import InputError
 from blindplay.coordinator import backlog
-from blindplay.coordinator.setup import make_experiment
+from blindplay.coordinator.setup import RESTRICTIONS, make_experiment
 from blindplay.engine.scores import Tick
-from blindplay.studies.cells import describe_cells, make_cell
+from blindplay.studies.cells import describe_cells, jsonable, make_cell
 from blindplay.studies.grid import KEYS, expand, read_study
 from blindplay.studies.tally import Tally
 
@@ -44,6 +47,37 @@ def test_lists_are_axes_and_blocks_override_the_top():
     ]
 
 
+@pytest.mark.parametrize("form", [tuple, np.array, pd.Series])
+def test_any_sequence_serves_as_a_list(form):
+    def study(form):
+        axes = {"game": ["dispersion", "niches"], "n": [4, 8], "rule": ["urn", "q-learning"], "loss": [0.0, 0.1]}
+        axes |= {"record": [1, 5]}
+        return {key: form(x) for key, x in axes.items()} | {"parameters": {"urn": {"balls": form([1, 50])}}}
+
+    assert entries(study(form)) == entries(study(list)) and len(entries(study(list))) == 24
+    assert json.dumps(jsonable(study(form))) == json.dumps(study(list))
+
+
+def test_sizes_may_come_from_geomspace():
+    study = {"game": "dispersion", "n": np.geomspace(2, 64, 6), "ratio": 2, "rule": "urn"}
+    assert columns(study, "n", "k") == [(2**power, 2 ** (power - 1)) for power in range(1, 7)]
+
+
+def test_an_option_of_several_numbers_takes_a_list_as_one_value():
+    study = {"game": "weighted", "k": 2, "rule": "q-learning"}
+    for weights in [3, 2, 1], (3, 2, 1), np.array([3, 2, 1]):
+        assert columns(study | {"weights": weights}, "n") == [(3,)]
+    assert columns(study | {"weights": [[3, 2, 1], [1, 1]]}, "n") == [(3,), (2,)]
+
+
+def test_run_names_and_explains_every_option():
+    named = inspect.signature(blindplay.run).parameters
+    assert {*make_experiment.__kwdefaults__, *RESTRICTIONS} <= named.keys()
+    assert [name for name in named if f" {name}: " not in blindplay.run.__doc__] == []
+    with pytest.raises(InputError, match="did you mean 'trials'"):
+        blindplay.run("dispersion:n=2", "freeze", trails=3)
+
+
 def test_arrays_are_games_and_two_of_one_name_are_told_apart():
     games = [np.arange(8.0).reshape(2, 2, 2), np.ones((2, 2, 2))]
     assert len(set(columns({"game": games, "rule": "urn"}, "game"))) == 2
@@ -67,6 +101,11 @@ def test_arrays_are_games_and_two_of_one_name_are_told_apart():
         ({"k": 4, "ratio": 2}, "one of n and k"),
         ({"game": "six-actions"}, "n has no effect"),
         ({"game": "dispersion:n=4"}, "set both"),
+        ({"rate": 0.1}, "a parameter of a rule, so write it as parameters.RULE.rate"),
+        ({"rule": "urn", "cells": [{"balls": 3}]}, "write it as parameters.urn.balls"),
+        ({"n": range(2, 10**12)}, "at most 1,000,000"),
+        ({"n": range(1, 1001), "cells": [{"seed": range(500)}] * 2}, "make 2,000,000 cells"),
+        ({"precision": 5}, "precision must be at most"),
         ({"game": "absent.nfg"}, "cannot read absent.nfg"),
     ],
 )

@@ -2,20 +2,17 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.dataset as ds
 
 from blindplay.coordinator.result import Result
 from blindplay.engine.scores import Scores
 from blindplay.protocols.errors import InputError
 from blindplay.studies.cells import Cell, describe_cells
-from blindplay.studies.journal import Journal
 from blindplay.studies.load import Study, load
-from blindplay.studies.schema import FIGURES, JOURNAL
+from blindplay.studies.schema import figures
 from blindplay.studies.tables import Tables
 
 # A cell's entry in the manifest, with its row of the summary under "figures". Unknown figures are None.
@@ -32,22 +29,16 @@ class Evidence:
             entries, summary = list(self.source.cells.values()), self.source.table("summary")
         else:
             entries, summary = list(self._memory.entries), self._memory.summary()
-        figures = {row["cell"]: row for row in summary.select(["cell", *FIGURES]).to_pylist()}
-        return [entry | {"figures": figures[entry["id"]]} for entry in entries]
+        rows = {row["cell"]: row for row in summary.select(["cell", *figures(entries)]).to_pylist()}
+        return [entry | {"figures": rows[entry["id"]]} for entry in entries]
 
     def read(self, table: str, cell: Entry, columns: list[str]) -> Iterator[pa.Table]:
         """Some columns of one cell's rows, in order and a bounded batch at a time."""
-        study, name = self.source, f"{table}.parquet"
+        study = self.source
         if not isinstance(study, Study):
             yield from (batch.select(columns) for batch in Tables(self._memory.journal, [cell]).batches(table))
-        elif name in study.manifest["files"] and not study.earlier and (study.folder / name).exists():
-            # A row group at a time, since a scan of the whole file reads far ahead of us.
-            (file,), ours = ds.dataset(study.folder / name).get_fragments(), ds.field("cell") == cell["id"]
-            batches = (group.to_table(columns=columns, filter=ours) for group in file.split_by_row_group(ours))
-            yield from (batch for batch in batches if len(batch))
         else:
-            with closing(Journal(study.folder / JOURNAL)) as journal:
-                yield from (batch.select(columns) for batch in Tables(journal, [cell]).batches(table))
+            yield from study.batches(table, cell["id"], columns)
 
     @cached_property
     def _memory(self) -> Any:

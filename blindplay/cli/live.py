@@ -116,7 +116,7 @@ def replay(**settings: Any) -> None:
     if not live.console.is_terminal:
         return
     own: dict[str, Any] = {"trials": 1, "placement": "fused", "address": None, "out": None, "record_actions": True}
-    own["record"] = range(1, REPLAY_ROUNDS + 1)
+    own |= {"record": range(1, REPLAY_ROUNDS + 1), "precision": None}
     result = run(**(settings | own), watch=Watcher())
     live.begin(result.experiment, 1, "replay", 0)
     live.stage("")

@@ -36,8 +36,8 @@ class StudyLive(Live):
         super().__init__(console)
 
     def begin_study(self, cells: Sequence[tuple[str, Work]]) -> None:
-        self.titles = {work: title for title, work in cells}
-        if stored := sum(work.done for work in self.titles):
+        first, self.titles = not self.titles, {work: title for title, work in cells}
+        if first and (stored := sum(work.done for work in self.titles)):
             self.note(f"resuming: {stored:,} of {sum(work.trials for work in self.titles):,} trials are stored already")
 
     def update(self, update: Update) -> None:
@@ -96,12 +96,16 @@ def study_table(study: Study) -> RenderableType:
     lines = []
     if len(summary) > FINAL_CELLS:
         lines.append(f"and {len(summary) - FINAL_CELLS:,} more cells, in summary.csv")
-    if passed := [one for one in study.audit if one["passed"]]:
-        trials, rounds = (sum(one[name] for one in passed) for name in ("trials", "rounds"))
-        lines.append(f"audit: {rounds:,} rounds of {trials:,} trials were the same on actors")
+    lines += audit_lines(study)
     lines.append(f"{sum(summary['trials'].to_pylist()):,} trials are stored in {study.folder}")
     table = _table([_row(cell["title"], cell["trials"], figures) for cell, figures in cells])
     return Group(table, *(plain(line, "dim") for line in lines))
+
+
+def audit_lines(study: Study) -> list[str]:
+    passed = [one for one in study.audit if one["passed"]]
+    trials, rounds = (sum(one[name] for one in passed) for name in ("trials", "rounds"))
+    return [f"audit: {rounds:,} rounds of {trials:,} trials were the same on actors"] * bool(passed)
 
 
 def _table(rows: list[list[str]]) -> Table:

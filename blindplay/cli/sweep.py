@@ -1,6 +1,7 @@
 """Run a study, or resume it."""
 
 import argparse
+from pathlib import Path
 
 from blindplay.protocols.specs import parse_value
 
@@ -16,13 +17,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     from rich.console import Console
 
-    from blindplay.cli.study_view import StudyLive, study_table
+    from blindplay.cli.study_view import StudyLive, audit_lines, study_table
+    from blindplay.cli.text import plain
+    from blindplay.coordinator.watcher import Update
+    from blindplay.studies.load import Study
     from blindplay.studies.sweep import StudyError, sweep
 
+    class View(StudyLive):
+        """Prints the results as soon as they are stored, which may be before the audit ends."""
+
+        early = False
+
+        def stored(self, folder: Path) -> None:
+            self.end()
+            Console().print(study_table(Study(folder)))
+            self.early = True
+            self.stage("auditing these results on actors")
+
+        def update(self, update: Update) -> None:
+            if not self.early:
+                super().update(update)
+
+        def conclude(self, study: Study) -> None:
+            for part in [plain(line, "dim") for line in audit_lines(study)] if self.early else [study_table(study)]:
+                Console().print(part)
+
+    view = View()
     try:
-        study = sweep(args.study, args.out, workers=args.workers, address=args.address, watch=StudyLive())
+        study = sweep(args.study, args.out, workers=args.workers, address=args.address, watch=view)
     except StudyError as error:
-        Console().print(study_table(error.study))
+        view.conclude(error.study)
         raise
-    Console().print(study_table(study))
+    view.conclude(study)
     return 0

@@ -15,7 +15,7 @@ from blindplay.protocols.errors import InputError, unknown
 from blindplay.protocols.game import Game
 from blindplay.protocols.restrictions import Restrictions
 from blindplay.protocols.rule import KNOWLEDGE
-from blindplay.protocols.specs import flag, one_of, whole
+from blindplay.protocols.specs import flag, is_listed, listed, one_of, whole
 from blindplay.protocols.streams import root_key
 from blindplay.rules.catalog import RuleLike, load_rule
 
@@ -138,12 +138,12 @@ def _deal(game: Game, plans: list[Plan]) -> tuple[Group, ...]:
 def _marks(record: str | int | Sequence[int] | None, rounds: int) -> tuple[int, ...]:
     if record is None:
         return ()
+    if is_listed(record):
+        return tuple(sorted({whole("a recorded round", mark, 1) for mark in listed(record)}))
     if record == "log":  # ten a decade, the same whatever the cap
         return tuple(sorted({round(10 ** (step / 10)) for step in range(int(10 * math.log10(rounds)) + 2)}))
     if isinstance(record, str):
         raise InputError(f"record must be 'log' or a number of rounds, not {record!r}")
-    if isinstance(record, Sequence):
-        return tuple(sorted({whole("a recorded round", mark, 1) for mark in record}))
     every = whole("record", record, 1)
     if rounds // every > MAX_MARKS:
         raise InputError(f"recording every {every} of {rounds:,} rounds keeps too many; use 'log' or fewer rounds")

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from blindplay.coordinator.backlog import Work
@@ -33,10 +34,16 @@ class Watcher:
         """A run's progress."""
 
     def begin_study(self, cells: Sequence[tuple[str, Work]]) -> None:
-        """A study is about to play these cells, each with its title. Their `Work` is kept up to date."""
+        """A study is about to play these cells, each with its title. Their `Work` is kept up to date.
+
+        It is called again whenever a precision asks for more trials.
+        """
 
     def update(self, update: Update) -> None:
         """A study's progress. A cell that is resumed first reports the trials that were stored before."""
+
+    def stored(self, folder: Path) -> None:
+        """A study's tables are written to this folder, and only its audit is left."""
 
     def end(self) -> None:
         """Called last, also after an error."""

@@ -12,7 +12,9 @@ from blindplay.papers.experiments import experiments
 from blindplay.papers.results import Results
 from blindplay.protocols.errors import BlindplayError, InputError
 from blindplay.protocols.specs import flag
-from blindplay.studies.load import Study, read_manifest
+from blindplay.studies.damage import DamageError
+from blindplay.studies.load import Study
+from blindplay.studies.manifest import read_manifest
 from blindplay.studies.schema import MANIFEST
 from blindplay.studies.sweep import sweep
 
@@ -78,6 +80,9 @@ def _check_folder(out: str | os.PathLike[str]) -> None:
         raise InputError(f"out must be a folder, not {out!r}")
     folder = Path(out).expanduser()
     if os.path.exists(folder / MANIFEST):
-        names = {cell["columns"].get("name") for cell in read_manifest(folder)["cells"]}
+        try:
+            names = {cell["columns"].get("name") for cell in read_manifest(folder)["cells"]}
+        except DamageError:  # `sweep` repairs it, and deletes no trial
+            return
         if names and not {"figure-2", "urn"} <= names:
             raise InputError(f"{folder} holds another study; choose a new or empty folder")

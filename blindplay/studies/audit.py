@@ -38,7 +38,9 @@ class Audit:
         wanted = min(MOST_ROUNDS, max(ROUNDS, limits.shock + AFTER_SHOCK, limits.delay + AFTER_SHOCK))
         self.trials = max(1, min(TRIALS, cell.trials, steps // wanted))
         self.short = opening(x, min(wanted, steps // self.trials), actions=False)
-        placements = "fused", "actors" if x.game.n <= placing.ACTORS_PER_NODE else "pooled"
+        # Each actor is a process to start. Only a user's rule could share something between the agents of one.
+        own = not all(group.plan.definition.builtin for group in x.groups)
+        placements = "fused", "actors" if x.game.n <= (placing.ACTORS_PER_NODE if own else 2) else "pooled"
         self.works = [replay(cell, f"audit/{where}", self.short, where, self.trials, journal) for where in placements]
 
     def verdict(self) -> dict[str, Any]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from blindplay.coordinator import placement as placing
 from blindplay.coordinator.backlog import family
+from blindplay.coordinator.precision import Precision, main_measure
 from blindplay.coordinator.ray_session import Node
 from blindplay.coordinator.setup import make_experiment
 from blindplay.coordinator.vetting import vet
@@ -19,12 +20,13 @@ from blindplay.engine.experiment import Experiment, Group
 from blindplay.protocols.definition import Plan
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.game import Game
-from blindplay.protocols.specs import flag, one_of, whole
+from blindplay.protocols.metric import Metric
+from blindplay.protocols.specs import flag, is_listed, listed, one_of
 from blindplay.studies.grid import AXES, Point
 from blindplay.studies.keys import cell_key, game_hash, short_hash, source_hash
 from blindplay.studies.schema import RESERVED
+from blindplay.studies.stages import Stage, budget
 
-DEFAULT_TRIALS = 100
 LABELLED_SEATS, LABELLED_ACTIONS = 16, 256
 
 
@@ -37,6 +39,7 @@ class Cell:
     name: str | None = None
     channel: Any = None
     options: Mapping[str, Any] = field(default_factory=dict)  # the game's
+    precision: Precision | None = None  # then `trials` is its budget
 
     @cached_property
     def key(self) -> str:
@@ -68,11 +71,11 @@ def make_cell(point: Point) -> Cell:
     with _naming(_title(name, rule, point.game.name, {key: settings[key] for key in AXES if key in settings})):
         if not isinstance(name, str | None):
             raise InputError(f"name must be text, not {name!r}")
-        trials = whole("trials", settings.pop("trials", DEFAULT_TRIALS), 1)
+        trials, precision = budget(settings.pop("trials", None), settings.pop("precision", None))
         placement = one_of("placement", settings.pop("placement", "fused"), placing.PLACEMENTS)
         audit = flag("audit", settings.pop("audit", True))
         experiment = make_experiment(point.game, point.plans, **settings)
-    return Cell(experiment, trials, placement, audit, name, settings.get("channel"), point.options)
+    return Cell(experiment, trials, placement, audit, name, settings.get("channel"), point.options, precision)
 
 
 def check_fit(cells: Iterable[Cell], nodes: Sequence[Node]) -> None:
@@ -106,15 +109,19 @@ def vet_cells(cells: Sequence[Cell]) -> list[Cell]:
     return [vetted.get(cell, cell) for cell in cells]
 
 
-def describe_cells(cells: Sequence[Cell]) -> list[dict[str, Any]]:
+def describe_cells(cells: Sequence[Cell], stages: Mapping[Cell, Stage] | None = None) -> list[dict[str, Any]]:
     """The manifest's entries. A cell that a study names twice gets one, with the greater number of trials."""
-    entries = [_entry(cell) for cell in cells]
+    measured = {metric.column for cell in cells for metric in cell.experiment.metrics}
+    measured |= {f"{column}_{figure}" for column in measured for figure in ("mean", "se")}
+    if clash := measured & RESERVED:
+        raise InputError(f"a metric would make the column {min(clash)}, which a study has already; rename it")
+    entries = [_entry(cell, (stages or {}).get(cell, Stage(cell.trials, None)), measured) for cell in cells]
     _tell_apart(entries, "game", [game_hash(cell.experiment.game) for cell in cells])
     _tell_apart(entries, "rule", [short_hash(*sorted({r["source_hash"] for r in e["rules"]})) for e in entries])
     unique: dict[str, dict[str, Any]] = {}
     for entry in entries:
-        first = unique.setdefault(entry["id"], entry)
-        first["trials"] = max(first["trials"], entry["trials"])
+        if entry["trials"] > unique.setdefault(entry["id"], entry)["trials"]:
+            unique[entry["id"]] = entry
     return list(unique.values())
 
 
@@ -128,26 +135,38 @@ def _tell_apart(entries: list[dict[str, Any]], column: str, hashes: list[str]) -
             entry["columns"][column] += f" #{meaning[:6]}"
 
 
-def _entry(cell: Cell) -> dict[str, Any]:
+def _entry(cell: Cell, stage: Stage, measured: set[str]) -> dict[str, Any]:
     x = cell.experiment
-    channel = " + ".join(cell.channel) if isinstance(cell.channel, list | tuple) else cell.channel
+    channel = " + ".join(jsonable(listed(cell.channel))) if cell.channel else None
     columns = {"name": cell.name, "game": x.game.name, "rule": x.rule, "n": x.game.n, "k": x.game.k}
-    columns |= {"channel": channel, "seed": x.seed, "stop": str(x.stop), "cap": x.rounds}
-    columns |= {key: value for key, value in cell.options.items() if key not in ("n", "k")}
-    columns |= _parameter_columns([group.plan for group in x.groups], RESERVED | columns.keys())
+    columns |= {"channel": channel, "seed": x.seed, "stop": str(x.stop), "cap": x.rounds, "burn_in": x.burn_in or None}
+    options = {key: value for key, value in cell.options.items() if key not in ("n", "k")}
+    columns |= {f"game_{key}" if key in measured else key: value for key, value in options.items()}
+    columns |= _parameter_columns([group.plan for group in x.groups], RESERVED | measured | columns.keys())
     columns = jsonable({name: value for name, value in columns.items() if value is not None})
-    return {
+    entry = {
         "id": short_hash(cell.key, cell.name, x.game.name, x.rule, channel, columns.get("ratio"))[:12],
         "key": cell.key,
         "title": cell.title,
-        "trials": cell.trials,
+        "trials": stage.trials,
         "placement": cell.placement,
         "columns": columns,
-        "restrictions": x.restrictions.active(),
+        "restrictions": jsonable(x.restrictions.active()),
         "game": _game(x.game),
         "rules": [_rule(group) for group in x.groups],
+        "metrics": [_metric(metric) for metric in x.metrics],
         "recorded": {"rounds": bool(x.recording.rounds), "actions": x.recording.actions, "state": [*x.recording.state]},
     }
+    if precision := cell.precision:
+        asked = {"relative": precision.relative, "of": main_measure(x), "budget": precision.budget}
+        entry["precision"] = asked | {"met": stage.met}
+    return entry
+
+
+def _metric(metric: Metric) -> dict[str, Any]:
+    described = {name: getattr(metric, name) for name in ("name", "column", "entries")}
+    description = (type(metric).__doc__ or "").strip().partition("\n")[0]
+    return described | {"description": description, "parameters": jsonable(vars(metric))}
 
 
 def _parameter_columns(plans: list[Plan], taken: set[str]) -> dict[str, Any]:
@@ -186,8 +205,10 @@ def _rule(group: Group) -> dict[str, Any]:
 
 def jsonable(value: Any) -> Any:
     """Plain data as it is, and anything else by its name."""
-    if value is None or isinstance(value, str | int):
+    if value is None or isinstance(value, str | bool):
         return value
+    if isinstance(value, int):
+        return int(value)
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else str(value)
     if isinstance(value, Mapping):
@@ -196,6 +217,8 @@ def jsonable(value: Any) -> Any:
         return [jsonable(item) for item in value]
     if isinstance(value, np.ndarray | np.generic):
         return jsonable(value.tolist()) if value.size <= 256 else f"array {value.shape} #{short_hash(value)[:6]}"
+    if is_listed(value):
+        return jsonable(listed(value))
     if isinstance(value, PathLike):
         return fspath(value)
     return str(getattr(value, "name", None) or getattr(value, "__name__", type(value).__name__))

@@ -1,10 +1,10 @@
 """Reads a stored study."""
 
-import json
 import os
 import sqlite3
 import warnings
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,10 @@ import pyarrow.parquet as pq
 
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.specs import one_of
+from blindplay.studies.damage import DamageError
 from blindplay.studies.journal import Journal
-from blindplay.studies.schema import FORMAT, FORMAT_VERSION, JOURNAL, MANIFEST, TABLES
+from blindplay.studies.manifest import WHOLE, read_manifest, vouches
+from blindplay.studies.schema import JOURNAL, MANIFEST, TABLES
 from blindplay.studies.tables import Tables
 
 
@@ -23,28 +25,14 @@ def load(folder: str | os.PathLike[str], *, frames: str = "pandas", earlier: boo
     """The study in `folder`, finished or not, with its tables as `frames`: "pandas", "polars" or "arrow".
 
     With `earlier`, it also has the cells and trials that the folder keeps from earlier versions of the study.
+    A damaged table is named in a warning, and its rows come from the journal. Any other damage raises an error.
     """
     study = Study(Path(folder).expanduser(), frames, earlier)
     if study.status == "audit failed":
         warnings.warn(f"the study in {folder} failed its audit, so its rows cannot be trusted", stacklevel=2)
+    for name in study.manifest["files"]:
+        study._sound(name)
     return study
-
-
-def read_manifest(folder: Path) -> dict[str, Any]:
-    try:
-        manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{folder} holds no study: cannot read its {MANIFEST}: {error.strerror}") from None
-    except ValueError:
-        manifest = None
-    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
-        raise InputError(f"{folder} holds no study: its {MANIFEST} is damaged, or is another program's")
-    if manifest.get("format_version") != FORMAT_VERSION:
-        raise InputError(
-            f"{folder} is stored in format {manifest.get('format_version')}, and this blindplay reads format "
-            f"{FORMAT_VERSION}; upgrade blindplay"
-        )
-    return manifest
 
 
 class Study:
@@ -55,11 +43,13 @@ class Study:
         self.frames = one_of("kind of frame", frames, ("pandas", "polars", "arrow"))
         self.manifest = read_manifest(folder)
         self._stamp = self._stat()
+        self._files: dict[str, bool] = {}  # whether each matches its checksum
+        self._journal_checked = False
         self.status: str = self.manifest["status"]
         self.audit: list[dict[str, Any]] = self.manifest["audit"]
         self.cells: dict[str, dict[str, Any]] = {cell["id"]: cell for cell in self.manifest["cells"]}
         if earlier:
-            with closing(self._journal()) as journal:
+            with self._journal() as journal:
                 for cell in journal.cells():
                     self.cells[cell["id"]] = self.cells.get(cell["id"], cell) | {"trials": cell["trials"]}
 
@@ -93,25 +83,60 @@ class Study:
         one_of("table", name, ["summary", *TABLES])
         cells = list(self.cells.values()) if cell is None else [self.cells[one_of("cell", cell, self.cells)]]
         path = self.folder / f"{name}.parquet"
-        # The folder may have taken another study since this one was opened.
-        if self.manifest["files"] and not self.earlier and self._stamp == self._stat():
-            if path.name not in self.manifest["files"]:
-                return Tables(None, cells).schema(name).empty_table()  # type: ignore[arg-type]
-            if path.exists():
-                return pq.read_table(path, filters=cell and [("cell", "=", cell)])
-        with closing(self._journal()) as journal:
+        if self.manifest["files"] and not self.earlier and path.name not in self.manifest["files"]:
+            return Tables(None, cells).schema(name).empty_table()  # type: ignore[arg-type]
+        if self._sound(path.name):
+            with _naming_damage(path), pq.ParquetFile(path) as file:
+                return file.read() if cell is None else pq.read_table(path, filters=[("cell", "=", cell)])
+        with self._journal() as journal:
             tables = Tables(journal, cells)
             if name == "summary":
                 return tables.summary()
             return pa.concat_tables([tables.schema(name).empty_table(), *tables.batches(name)])
 
+    def batches(self, name: str, cell: str, columns: list[str]) -> Iterator[pa.Table]:
+        """These `columns` of the rows of `cell` in the table `name`, in order and a bounded batch at a time."""
+        import pyarrow.dataset as ds  # it imports pandas
+
+        path = self.folder / f"{name}.parquet"
+        if self._sound(path.name):
+            with _naming_damage(path):
+                # A row group at a time, since a scan of the whole file reads far ahead of us.
+                (file,), ours = ds.dataset(path).get_fragments(), ds.field("cell") == cell
+                batches = (group.to_table(columns=columns, filter=ours) for group in file.split_by_row_group(ours))
+                yield from (batch for batch in batches if len(batch))
+        else:
+            with self._journal() as journal:
+                yield from (batch.select(columns) for batch in Tables(journal, [self.cells[cell]]).batches(name))
+
+    def _sound(self, file: str) -> bool:
+        """Whether this table may be read from its file."""
+        path = self.folder / file
+        # The folder may have taken another study since this one was opened.
+        if self.earlier or file not in self.manifest["files"] or self._stamp != self._stat() or not path.exists():
+            return False
+        if file not in self._files:
+            self._files[file] = vouches(self.manifest, path)
+            if not self._files[file]:
+                problem = DamageError(path, "it does not match its checksum, so the journal is read instead")
+                warnings.warn(str(problem), stacklevel=3)
+        return self._files[file]
+
     def _stat(self) -> tuple[int, int]:
         found = (self.folder / MANIFEST).stat()
         return found.st_ino, found.st_mtime_ns
 
-    def _journal(self) -> Journal:
+    @contextmanager
+    def _journal(self) -> Iterator[Journal]:
         try:
-            return Journal(self.folder / JOURNAL)
+            with closing(Journal(self.folder / JOURNAL)) as journal:
+                if not self._journal_checked:
+                    journal.check_structure()
+                    for cell in self.manifest["cells"] if self.status in WHOLE else ():
+                        if not cell.get("error") and journal.missing(cell["key"], cell["trials"]):
+                            raise DamageError(journal.path, f"it has lost trials of {cell['title']}")
+                    self._journal_checked = True
+                yield journal
         except sqlite3.Error as error:
             raise InputError(f"cannot read {self.folder / JOURNAL}: {error}") from None
 
@@ -127,3 +152,14 @@ class Study:
 
     def __repr__(self) -> str:
         return f"<study of {len(self.cells):,} cells in {self.folder}, {self.status}>"
+
+
+@contextmanager
+def _naming_damage(path: Path) -> Iterator[None]:
+    """For format 1, whose tables have no checksum to fail first."""
+    try:
+        yield
+    except (pa.ArrowInvalid, OSError) as error:
+        if getattr(error, "errno", None):
+            raise InputError(f"cannot read {path}: {error}") from None
+        raise DamageError(path, "it is not whole Parquet") from error

@@ -6,8 +6,9 @@ from functools import partial
 from typing import Any
 
 from blindplay.coordinator.backlog import Work
+from blindplay.coordinator.precision import Precision, main_measure
 from blindplay.coordinator.result import Result
-from blindplay.coordinator.run import in_memory, play
+from blindplay.coordinator.run import Player, in_memory, play
 from blindplay.coordinator.setup import make_experiment
 from blindplay.coordinator.watcher import Watcher
 from blindplay.coordinator.workers import Workers
@@ -15,16 +16,19 @@ from blindplay.engine.experiment import Experiment
 from blindplay.engine.scores import Scores
 from blindplay.games.catalog import GameLike
 from blindplay.protocols.errors import unknown
+from blindplay.protocols.specs import flag
 from blindplay.rules.catalog import RuleLike
+from blindplay.studies.stages import budget, in_stages, shortfall, stage_of
 
-OWN = ("game", "rule", "trials", "placement", "workers", "address", "out", "watch", "misspelt")
+OWN = ("game", "rule", "trials", "precision", "placement", "workers", "address", "out", "audit", "watch", "misspelt")
 
 
 def run(
     game: GameLike,
     rule: RuleLike | Sequence[RuleLike],
     *,
-    trials: int = 100,
+    trials: int | None = None,
+    precision: float | None = None,
     rounds: int | None = None,
     stop: str | None = None,
     seed: int | None = None,
@@ -49,6 +53,7 @@ def run(
     workers: int | None = None,
     address: str | None = None,
     out: str | os.PathLike[str] | None = None,
+    audit: bool = True,
     watch: Watcher | None = None,
     **misspelt: Any,
 ) -> Result:
@@ -59,7 +64,9 @@ def run(
     Args:
         game: A name such as "dispersion:n=8", a file, payoff arrays, or a `Game`.
         rule: A name such as "urn:balls=1", a file such as "mine.py:Mine", a `Rule` class, or a list of these.
-        trials: How many independent trials to play.
+        trials: How many independent trials to play (100), or with `precision` the most (10^6).
+        precision: Play until the 95% interval is within this share of the mean. It judges the first metric, or else
+            the rounds, or in play of a fixed length the welfare.
         rounds: The cap on a trial (10^6), or its length if nothing stops it (1,000).
         stop: "goal", "never", or "dominant:share=0.9,window=1000". The default depends on the game.
         seed: Decides every random draw (0).
@@ -85,6 +92,7 @@ def run(
         workers: How many cores to use (all).
         address: The Ray cluster to join.
         out: A folder that stores the trials as a study of one cell. The same call then resumes.
+        audit: With `out`, check fused trials against a replay on actors, as a study does.
         watch: A `Watcher` that follows the progress, such as `Live()`.
         misspelt: Any other keyword is refused, with the nearest valid one.
     """
@@ -92,26 +100,43 @@ def run(
     for name in misspelt:
         raise unknown("setting", name, run.__kwdefaults__ or ())
     experiment = make_experiment(game, rule, **settings)
-    player = in_memory if out is None else partial(_stored, out, settings)
-    return play(experiment, trials, placement, workers=workers, address=address, watch=watch, player=player)
+    most, wanted = budget(trials, precision)
+    watch = watch or Watcher()
+    player: Player = partial(in_stages, wanted) if wanted else in_memory
+    if out is not None:
+        player = partial(_stored, out, settings, wanted, flag("audit", audit))
+    result = play(experiment, most, placement, workers=workers, address=address, watch=watch, player=player)
+    if wanted and not stage_of(wanted, experiment, [result.scores]).met:
+        watch.note(shortfall(main_measure(experiment), result.trials, most))
+    return result
 
 
 def _stored(
     out: str | os.PathLike[str],
     settings: dict[str, Any],
+    precision: Precision | None,
+    audit: bool,
     experiment: Experiment,
     trials: int,
     placement: str,
-    crew: Workers,
+    workers: Workers,
     watch: Watcher,
 ) -> tuple[Work, list[Scores]]:
     # These import pyarrow, which a run that stores nothing should not wait for.
     from blindplay.studies.cells import Cell
     from blindplay.studies.conduct import conduct
+    from blindplay.studies.keys import reuse_notes
+    from blindplay.studies.load import Study
     from blindplay.studies.store import open_store
+    from blindplay.studies.sweep import raise_problems
 
-    cell = Cell(experiment, trials, placement, channel=settings.get("channel"))
+    cell = Cell(experiment, trials, placement, audit, channel=settings.get("channel"), precision=precision)
     study = {"game": experiment.game.name, "rule": experiment.rule, "trials": trials, "placement": placement} | settings
-    with open_store(out) as store:
-        work = conduct(study, [cell], store, crew, watch)[cell.key]
-        return work, list(store.journal.read(cell.key, trials))
+    study |= ({"precision": precision.relative} if precision else {}) | ({} if audit else {"audit": False})
+    for note in reuse_notes(experiment):
+        watch.note(note)
+    with open_store(out, watch.note) as store:
+        work = conduct(study, [cell], store, workers, watch)[cell.key]
+        if not work.error:
+            raise_problems(Study(store.folder))
+        return work, list(store.journal.read(cell.key, work.trials))

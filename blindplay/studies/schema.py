@@ -1,12 +1,14 @@
 """The names and columns of a stored study."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from typing import Any
 
 import pyarrow as pa
 
 from blindplay.protocols.restrictions import Restrictions
 
-FORMAT, FORMAT_VERSION = "blindplay-study", 1
+FORMAT, FORMAT_VERSION = "blindplay-study", 2
 MANIFEST, JOURNAL, SUMMARY = "manifest.json", "journal.sqlite", "summary.csv"
 
 UNRESTRICTED = asdict(Restrictions())
@@ -30,5 +32,28 @@ FIGURES = (
     | {f"{name}_{figure}": _REAL for name in MEANS for figure in ("mean", "se")}
     | dict.fromkeys(("rounds_low", "rounds_high", "rounds_at_least", *QUANTILES), _REAL)
 )
-FIRST = ("cell", "name", "game", "rule", "n", "k", "channel", "seed", "stop", "cap")
+FIRST = ("cell", "name", "game", "rule", "n", "k", "channel", "seed", "stop", "cap", "burn_in")
 RESERVED = {*FIRST, *UNRESTRICTED, *TABLES["trials"], *FIGURES}
+
+
+def measures(table: str, cells: Sequence[dict[str, Any]]) -> dict[str, pa.DataType]:
+    """The columns of `table` that come from play, for these entries of a manifest."""
+    absent = {
+        "outcome": all(cell["game"].get("crowd", cell["game"].get("disperses")) for cell in cells),
+        "actions": table == "trace" and not any(cell["recorded"]["actions"] for cell in cells),
+    }
+    found = {name: kind for name, kind in TABLES[table].items() if not absent.get(name)}
+    return found | (metric_columns(cells) if table in ("trials", "trace") else {})
+
+
+def figures(cells: Iterable[dict[str, Any]]) -> dict[str, pa.DataType]:
+    """The columns of the summary that come from play."""
+    return FIGURES | {f"{name}_{x}": kind for name, kind in metric_columns(cells).items() for x in ("mean", "se")}
+
+
+def metric_columns(cells: Iterable[dict[str, Any]]) -> dict[str, pa.DataType]:
+    """A column holds lists if any cell's metric has an entry for each agent or action."""
+    found: dict[str, pa.DataType] = {}
+    for metric in (metric for cell in cells for metric in cell.get("metrics", ())):
+        found[metric["column"]] = found.get(metric["column"], _REAL) if metric["entries"] == "one" else pa.list_(_REAL)
+    return found

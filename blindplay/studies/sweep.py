@@ -12,6 +12,7 @@ from blindplay.studies.conduct import conduct
 from blindplay.studies.grid import StudyLike, expand, read_study
 from blindplay.studies.keys import reuse_notes
 from blindplay.studies.load import Study
+from blindplay.studies.stages import shortfall
 from blindplay.studies.store import open_store
 
 SHOWN_FAILURES = 5
@@ -49,9 +50,17 @@ def sweep(
         notes = (interpreted_notes(cell.experiment) + reuse_notes(cell.experiment) for cell in cells)
         for note in dict.fromkeys(note for found in notes for note in found):
             watch.note(note)
-        store = stack.enter_context(open_store(out))
+        store = stack.enter_context(open_store(out, watch.note))
         conduct(keys, cells, store, crew, watch)
         stored = Study(store.folder)
+        if unmet := [cell for cell in stored.cells.values() if cell.get("precision", {}).get("met") is False]:
+            asked, others = unmet[0]["precision"], f" ({len(unmet):,} cells fall short)" * (len(unmet) > 1)
+            watch.note(f"{unmet[0]['title']}: {shortfall(asked['of'], unmet[0]['trials'], asked['budget'])}{others}")
+    raise_problems(stored)
+    return stored
+
+
+def raise_problems(stored: Study) -> None:
     problems = [f"the audit of {one['cell']} failed: {one['problem']}" for one in stored.audit if not one["passed"]]
     problems += [f"cell {cell['title']} failed: {cell['error']}" for cell in stored.cells.values() if "error" in cell]
     if problems:
@@ -59,4 +68,3 @@ def sweep(
         error = StudyError("\n".join(problems[:SHOWN_FAILURES] + [f"and {more:,} more; see the manifest"] * (more > 0)))
         error.study = stored
         raise error
-    return stored

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from blindplay.engine.scores import Columns
 from blindplay.studies.journal import Journal
-from blindplay.studies.schema import BRIEF, FIGURES, FIRST, TABLES, UNRESTRICTED
+from blindplay.studies.schema import BRIEF, FIRST, UNRESTRICTED, figures, measures
 from blindplay.studies.tally import Tally
 
 BATCH_ROWS, BATCH_BYTES = 2**14, 2**21
@@ -23,6 +23,8 @@ class Tables:
     def __init__(self, journal: Journal, cells: Sequence[dict[str, Any]]) -> None:
         self.journal, self.entries = journal, cells
         self.figures: dict[str, dict[str, Any]] = {}
+        self.schemas: dict[str, pa.Schema] = {}
+        self.shapes: dict[str, dict[str, list[int]]] = {}  # by key and field, since `state` holds flat lists
         # The trials that a failed cell did finish are a biased sample.
         self.sound = [(place, cell) for place, cell in enumerate(cells) if not cell.get("error")]
 
@@ -34,12 +36,10 @@ class Tables:
         return pa.table({name: _column([row.get(name) for row in rows]) for name in [*names, *UNRESTRICTED]})
 
     def schema(self, table: str) -> pa.Schema:
-        absent = {
-            "outcome": all(cell["game"]["disperses"] for cell in self.entries),
-            "actions": table == "trace" and not any(cell["recorded"]["actions"] for cell in self.entries),
-        }
-        described = self.cells.schema if table == "trials" else self.cells.select(BRIEF).schema
-        return pa.schema([*described, *(item for item in TABLES[table].items() if not absent.get(item[0]))])
+        if table not in self.schemas:
+            described = self.cells.schema if table == "trials" else self.cells.select(BRIEF).schema
+            self.schemas[table] = pa.schema([*described, *measures(table, self.entries).items()])
+        return self.schemas[table]
 
     def batches(self, table: str) -> Iterator[pa.Table]:
         held: list[tuple[int, Columns]] = []
@@ -63,14 +63,17 @@ class Tables:
             if cell["id"] not in self.figures:
                 deque(self._rows(cell), maxlen=0)
             rows.append(self.figures[cell["id"]])
-        figures = pa.Table.from_pylist(rows, pa.schema(FIGURES))
-        return pa.table([*self.cells.columns, *figures.columns], [*self.cells.column_names, *FIGURES])
+        kinds = figures(self.entries)
+        columns = [pa.array([_figure(row.get(name), kind) for row in rows], kind) for name, kind in kinds.items()]
+        return pa.table([*self.cells.columns, *columns], [*self.cells.column_names, *kinds])
 
     def _rows(self, cell: dict[str, Any]) -> Iterator[Columns]:
         """Sums them up on the way, which spares `summary` a second reading."""
         tally = Tally()
         for scores in self.journal.read(cell["key"], cell["trials"]):
             tally.add(scores.rows)
+            if scores.state:
+                self.shapes[cell["key"]] = {name: list(values.shape[2:]) for name, values in scores.state.items()}
             yield scores.rows
         status = "finished" if tally.trials == cell["trials"] else "unfinished"
         self.figures[cell["id"]] = {"status": status} | tally.figures()
@@ -90,14 +93,15 @@ class Tables:
 
     def _batch(self, table: str, held: list[tuple[int, Columns]]) -> pa.Table:
         schema, lengths = self.schema(table), [_length(columns) for _, columns in held]
-        described = self.cells.select([name for name in schema.names if name not in TABLES[table]])
+        described = self.cells if table == "trials" else self.cells.select(BRIEF)
         arrays = described.take(np.repeat([place for place, _ in held], lengths)).columns
         for field in list(schema)[len(arrays) :]:
             parts = [columns.get(field.name) for _, columns in held]
             if pa.types.is_list(field.type):
                 arrays.append(pa.concat_arrays([_lists(x, n, field.type) for x, n in zip(parts, lengths, strict=True)]))
             else:
-                arrays.append(pa.array(np.concatenate(parts), field.type, from_pandas=True))  # type: ignore[arg-type]
+                filled = [np.full(n, np.nan) if x is None else x for x, n in zip(parts, lengths, strict=True)]
+                arrays.append(pa.array(np.concatenate(filled), field.type, from_pandas=True))
         return pa.table(arrays, schema=schema)
 
 
@@ -118,7 +122,12 @@ def _column(values: list[Any]) -> pa.Array:
 def _lists(values: Any, count: int, kind: pa.DataType) -> pa.Array:
     if values is None:
         return pa.nulls(count, kind)
-    return pa.ListArray.from_arrays(np.arange(count + 1, dtype=np.int32) * values.shape[1], values.ravel(), kind)
+    width = values.shape[1] if values.ndim > 1 else 1
+    return pa.ListArray.from_arrays(np.arange(count + 1, dtype=np.int32) * width, values.ravel(), kind)
+
+
+def _figure(value: Any, kind: pa.DataType) -> Any:
+    return [value] if isinstance(value, float) and pa.types.is_list(kind) else value
 
 
 def _state(trials: Any, name: str, values: Any) -> Columns:

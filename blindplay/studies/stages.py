@@ -1,0 +1,75 @@
+"""Play to a precision, in stages: after each, the trials so far say whether more are needed."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from blindplay.coordinator.backlog import Work
+from blindplay.coordinator.dispatch import dispatch
+from blindplay.coordinator.precision import BUDGET, Precision, main_estimates, main_measure
+from blindplay.coordinator.watcher import Watcher
+from blindplay.coordinator.workers import Workers
+from blindplay.engine.experiment import Experiment
+from blindplay.engine.scores import Scores
+from blindplay.protocols.specs import whole
+
+DEFAULT_TRIALS = 100
+
+
+class Stage(NamedTuple):
+    trials: int
+    met: bool | None  # None until these are played, and found to be the last
+
+
+def budget(trials: Any, precision: Any) -> tuple[int, Precision | None]:
+    """The most trials to play, and the precision that may end play sooner."""
+    if precision is None:
+        return whole("trials", DEFAULT_TRIALS if trials is None else trials, 1), None
+    found = Precision(precision, BUDGET if trials is None else trials)
+    return found.budget, found
+
+
+def stage_of(precision: Precision, experiment: Experiment, chunks: Iterable[Scores]) -> Stage:
+    """`chunks` come in order. Those after a gap are ignored, so that the order of play decides nothing."""
+    names, parts, played = ("capped", main_measure(experiment)), [], 0
+    for scores in chunks:
+        if scores.rows["trial"][0] != played:
+            break
+        parts.append([scores.rows[name] for name in names])
+        played += len(scores)
+    rows = dict(zip(names, map(np.concatenate, zip(*parts, strict=True)), strict=False))
+    trials = precision.wanted(experiment, rows)
+    return Stage(trials, None if trials > played else precision.met(main_estimates(experiment, rows, trials)))
+
+
+def extend(work: Work, trials: int, missing: list[range]) -> None:
+    work.trials, work.missing, work.done = trials, missing, trials - sum(map(len, missing))
+
+
+def in_stages(
+    precision: Precision, experiment: Experiment, most: int, placement: str, workers: Workers, watch: Watcher
+) -> tuple[Work, list[Scores]]:
+    """A player that stores nothing."""
+    work, parts = Work("", experiment, placement, 0, []), list[Scores]()
+    while (stage := stage_of(precision, experiment, parts)).met is None:
+        extend(work, stage.trials, [range(work.trials, stage.trials)])
+        watch.begin_study([("", work)])
+        if not parts:
+            workers.start([work])
+        with closing(dispatch([work], workers)) as updates:
+            for update in updates:
+                parts += [scores for _, scores in update.finished]
+                watch.update(update)
+                if work.error:
+                    return work, parts
+        parts.sort(key=lambda part: part.rows["trial"][0])
+    return work, parts
+
+
+def shortfall(measure: str, trials: int, most: int) -> str:
+    """Why a precision was not met."""
+    if trials == most:
+        return f"the precision of {measure} was not met in {trials:,} trials; a higher `trials` allows more"
+    return f"more trials would not meet the precision of {measure}: it never varied, or some trials leave it unknown"
