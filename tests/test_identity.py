@@ -234,8 +234,8 @@ def test_a_study_reuses_trials_only_while_the_file_that_prepare_reads_is_the_sam
     early = head.replace("stays(rng))", "rng.random() < self.table.stay[0])")
     early += f"\n    def prepare(self):\n        self.table = {read}\n"
     assert [played(stay, early) for stay in (0.5, 0.5, 0.6)] == [(3, False), (0, False), (3, False)]
-    late = head.replace("< STAY", f"< {read}.stay[0]")
-    assert [played(0.5, late) for _ in range(2)] == [(3, True), (3, True)]
+    opaque = head.replace("STAY = 0.5", "import numpy\nSTAY = numpy.frompyfunc(abs, 1, 1)")
+    assert [played(0.5, opaque.replace("< STAY", "< STAY(0.5)")) for _ in range(2)] == [(3, True), (3, True)]
 
 
 def key_of(tmp_path, source):
