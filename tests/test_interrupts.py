@@ -13,7 +13,7 @@ import blindplay
 from blindplay import InputError, RuleError, StudyError
 
 RULES = """
-import sys
+import os, sys
 from blindplay import Collided, Rule
 
 
@@ -39,6 +39,13 @@ class Exits(Interpreted):
     def act(self, rng):
         if self.round == self.at:
             sys.exit(0)
+        return 0
+
+
+class Crashes(Interpreted):
+    def act(self, rng):
+        if self.round == self.at:
+            os._exit(0)
         return 0
 
 
@@ -144,3 +151,11 @@ def test_the_other_cells_play_on_after_an_exit(rules, tmp_path):
     with pytest.raises(StudyError, match="SystemExit") as failure:
         blindplay.sweep(study | LONG | {"audit": False}, tmp_path, watch=Counting())
     assert failure.value.study.summary.status.tolist() == ["failed", "finished", "failed"]
+
+
+def test_a_rule_that_ends_its_process_fails_only_its_cell(rules, tmp_path, monkeypatch):
+    monkeypatch.setattr("blindplay.coordinator.dispatch.TRIES", 2)
+    study = {"game": "dispersion:n=2", "rule": f"{rules}:Crashes", "parameters": {"Crashes": {"at": [0, 99]}}}
+    with pytest.raises(StudyError, match=r"at=99.*it crashed") as failure:
+        blindplay.sweep(study | LONG | {"audit": False}, tmp_path, watch=Counting())
+    assert failure.value.study.summary.status.tolist() == ["finished", "failed"]

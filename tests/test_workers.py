@@ -1,5 +1,7 @@
 """Where work goes, what Ray is asked for, and how trials are cut into chunks."""
 
+import subprocess
+import sys
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -160,3 +162,9 @@ def test_metrics_and_the_class_of_the_game_count():
     own = replace(plain, game=type("Own", (type(plain.game),), {})(20))
     assert result_bytes(measured) == result_bytes(plain) + 8 * 20
     assert len({family(x) for x in (plain, measured, own, make_experiment("dispersion:n=30", "freeze"))}) == 3
+
+
+def test_on_windows_the_command_names_wsl():
+    code = "import sys; from blindplay.__main__ import start; sys.platform = 'win32'; start()"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 1 and "WSL" in done.stderr and done.stderr.count("\n") == 1

@@ -27,7 +27,8 @@ TALKING = {"print", "breakpoint", "set_trace"}  # a Ray worker has no terminal
 class Workers(ExitStack):
     """Starts Ray only when work needs it: for actors, for a cluster, or for fused work that turns out to be long.
 
-    Local fused work begins in threads, since kernels release the GIL. With `threads`, compiled work stays there.
+    Local fused work begins in threads, since kernels release the GIL. With `threads`, as for a single run, compiled
+    work stays there, and interpreted work begins there too.
     """
 
     def __init__(self, address: str | None, workers: int | None, watch: Watcher, threads: bool = False) -> None:
@@ -67,7 +68,8 @@ class Workers(ExitStack):
         self.cpus = self.limit or cores
         self.largest = max(map(_large_bytes, fused), default=0) or 1
         self.interpreted = any(experiment.interpreted for experiment in fused)
-        needed = bool(self.address) or any(map(_may_lock_python, fused))
+        fragile = self.interpreted and not self.threads  # it can crash its process, and must not take a study with it
+        needed = bool(self.address) or fragile or any(map(_may_lock_python, fused))
         gains = not self.threads or (self.interpreted and not any(map(_talks, fused)))
         self.optional = not needed and gains and self.cpus > 1
         self.tasks = needed or (self.tasks and self.optional)  # workers that earlier work has started are kept
