@@ -40,18 +40,18 @@ def sweep(
     watch = watch or Watcher()
     with ExitStack() as stack:
         stack.callback(watch.end)
-        crew = stack.enter_context(Workers(address, workers, watch))
+        pool = stack.enter_context(Workers(address, workers, watch))
         watch.stage("checking the cells")
         keys, folder = read_study(study)
         cells = [make_cell(point) for point in expand(keys, folder)]
         if not address:
-            check_fit(cells, crew.nodes)
+            check_fit(cells, pool.nodes)
         cells = vet_cells(cells)
         notes = (interpreted_notes(cell.experiment) + reuse_notes(cell.experiment) for cell in cells)
         for note in dict.fromkeys(note for found in notes for note in found):
             watch.note(note)
         store = stack.enter_context(open_store(out, watch.note))
-        conduct(keys, cells, store, crew, watch)
+        conduct(keys, cells, store, pool, watch)
         stored = Study(store.folder)
         if unmet := [cell for cell in stored.cells.values() if cell.get("precision", {}).get("met") is False]:
             asked, others = unmet[0]["precision"], f" ({len(unmet):,} cells fall short)" * (len(unmet) > 1)
