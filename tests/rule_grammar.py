@@ -1,19 +1,25 @@
 """Random small rules in ordinary Python and NumPy, and a judge of what the compiler makes of them.
 
 `python tests/rule_grammar.py 0 1000` judges a thousand, and prints the seed and the source of each that it faults.
+`python tests/rule_grammar.py library` does so for every library function that may be compiled.
 """
 
+import math  # noqa: F401 (the calls that are tried use it)
 import random
 import re
 import sys
 import tempfile
 import warnings
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Annotated, Any
 
 import numpy as np
+from numba.types import Array
 
+from blindplay.native.allowed import FUNCTIONS, METHODS
 from blindplay.native.compiler import Kernel
 from blindplay.native.interpreter import interpret
 from blindplay.native.layout import Layout
@@ -93,6 +99,7 @@ class Random(Rule):
     def learn(self, counts, rng):
         {body}
 """
+TWO_ARGUMENTS = ("pow", "hypot", "divmod", "min", "max", "dot", "roll", "searchsorted", "full_like")
 STATE = ("i", "j", "x", "b", "q", "v", "grid")
 EDITS = {" + ": " - ", " * ": " + ", " < ": " > ", "1": "2", "2": "3", "0.5": "0.75", "exp": "sqrt", "min": "max"}
 
@@ -232,32 +239,56 @@ def history(cls, seed):
     for round, counts, state in list(situations(seed))[:12]:
         player.put(state | {"i": state["i"] % 3, "j": state["j"] % 3})
         found.append(
-            repr(player.play(round % 3 + 1, counts) or [np.asarray(x).tobytes() for x in player.state().values()])
+            repr(player.play(round % 3 + 1, counts) or [np.asarray(x).tolist() for x in player.state().values()])
         )
     return found
 
 
-def judge(seed, folder):
+def judge_identity(seed, folder):
     source = generate(seed)
-    cls, other = load(source, folder), load(edited(source, seed), folder)
-    if identify(cls) != identify(load(source, folder)):
+    cls, again, other = (load(text, folder) for text in (source, source, edited(source, seed)))
+    if identify(cls) != identify(again):
         return "FAULT: the same source has two identities"
     if identify(cls) == identify(other) and history(cls, seed) != history(other, seed):
         return "FAULT: an edit changes its play, but not its identity"
-    return compare(cls, seed)
+    return ""
+
+
+def judge(seed, folder):
+    return judge_identity(seed, folder) or compare(load(generate(seed), folder), seed)
+
+
+def library_calls():
+    """Statements that call each function and method that may be compiled, in each way that Python accepts."""
+    floats, ints = "self.q[: self.j % 5]", "self.v[: self.j % 5]"
+    alone = ["self.x", "self.i", floats, ints]
+    pairs = ["self.x, self.q[0]", "self.i, self.j", f"{floats}, self.x", f"{ints}, self.i", f"self.q, {floats}"]
+    calls = [f"{array}.{name}()" for name in METHODS[Array].split() for array in (floats, ints)]
+    for function in sorted(FUNCTIONS, key=repr):
+        module = next((f"{x}." for x in ("np", "math") if getattr(eval(x), function.__name__, 0) is function), "")
+        two = getattr(function, "nin", 0) == 2 or function.__name__ in TWO_ARGUMENTS
+        calls += [f"{module}{function.__name__}({arguments})" for arguments in alone + pairs * two]
+    state = SimpleNamespace(x=0.5, i=1, j=4, q=np.ones(K), v=np.ones(K, int))
+    for call in calls:
+        with suppress(TypeError, ValueError, AttributeError), warnings.catch_warnings(action="ignore"):
+            result = eval(call, globals(), {"self": state})
+            call += "[0]" * isinstance(result, tuple)
+            result = np.asarray(result[0] if isinstance(result, tuple) else result)
+            array, number = {"f": ("q", "x"), "i": ("v", "i"), "b": ("v", "b")}.get(result.dtype.kind, ("", ""))
+            if array:
+                yield f"t = {call}; self.{array}[: len(t)] = t" if result.ndim else f"self.{number} = {call}"
+
+
+def judge_statement(body, folder):
+    return compare(load(TEMPLATE.format(body=body, c=1, d=0.5, o="+"), folder), seed=0)
 
 
 if __name__ == "__main__":
-    tally = Counter()
-    for seed in range(*map(int, sys.argv[1:3])):
+    tally, library = Counter(), sys.argv[1:] == ["library"]
+    for case in library_calls() if library else range(*map(int, sys.argv[1:])):
         with tempfile.TemporaryDirectory() as folder:
-            verdict = judge(seed, folder)
+            verdict = (judge_statement if library else judge)(case, folder)
         tally[verdict.partition(":")[0]] += 1
-        print(
-            seed,
-            verdict,
-            generate(seed).partition("rng):\n")[2].partition("rng):")[2] * ("FAULT" in verdict),
-            flush=True,
-        )
+        print(case, verdict, generate(case) if "FAULT" in verdict and not library else "", flush=True)
     print(dict(tally))
     sys.exit(tally["FAULT"] > 0)

@@ -167,7 +167,10 @@ class GuardedLower(Lower):
         elif function in (min, max) and kind(result) == "f":
             for argument in arguments:
                 self.check_exact(argument)
-        value = super().lower_call(result, expr)
+        if function is math.pow:  # as for `**`
+            value = self.intrinsic("pow", *map(self.real, arguments))
+        else:
+            value = super().lower_call(result, expr)
         if function in MATH:
             self.check_domain(value, arguments)
         return value

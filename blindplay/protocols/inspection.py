@@ -133,22 +133,6 @@ def modules_read(function: FunctionType) -> list[str]:
     return [value.__name__ for value in references(function).values() if isinstance(value, ModuleType)]
 
 
-def dotted_references(function: FunctionType) -> dict[str, Any]:
-    """What chains such as `np.random.rand` in its code stand for."""
-    scope, found = references(function), {}
-    for code in code_objects(function.__code__):
-        path, value = "", None
-        for step in dis.get_instructions(code):
-            if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
-                path, value = step.argval, scope.get(step.argval)
-            elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(value, ModuleType):
-                path, value = f"{path}.{step.argval}", getattr(value, step.argval, None)
-                found[path] = value
-            else:
-                value = None
-    return found
-
-
 def reachable(roots: list[FunctionType]) -> list[FunctionType]:
     """The functions, and every helper that they can call, leaving out libraries."""
     found = list(dict.fromkeys(roots))

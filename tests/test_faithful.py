@@ -1,0 +1,160 @@
+"""Compiled, a user's code means what it does in Python. Otherwise it is interpreted, or fails, with the reason."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+import pytest
+import rule_grammar
+from support import fused
+
+from blindplay import Collided, Floats, OwnPayoff, PerAction, Rule, RuleError, best, permute
+from blindplay.coordinator.setup import make_experiment
+from blindplay.coordinator.vetting import vet
+from blindplay.native import allowed, guards
+
+GAME = "dispersion:n=4"
+
+
+class Backoff(Rule):
+    sees = Collided
+    hit: bool
+    fails: int
+
+    def act(self, rng):
+        moves = self.round == 1 or (self.hit and rng.random() < 2**-self.fails)
+        return rng.integers(self.k) if moves else self.action
+
+    def learn(self, collided):
+        self.hit = collided
+        self.fails += collided
+
+
+def test_a_negative_power_is_a_fraction(capsys):
+    assert fused("dispersion:n=4,k=16", Backoff, 1000, rounds=1000).converged == 945
+    assert "write the base as a float" in capsys.readouterr().err
+
+
+class Powers(Rule):
+    sees = Collided
+    first: int = 0
+    step: int = 1
+    power: int
+
+    def act(self, rng):
+        self.power = 2 ** (self.first + self.step * self.round)
+        return self.power % 3
+
+    def learn(self, collided): ...
+
+
+def test_an_overflow_after_the_probe_is_an_error_that_names_the_rule():
+    with pytest.raises(RuleError, match=r"rule Powers failed for agent 0 in round 63 of trial 0: .* passed 64 bits"):
+        fused(GAME, Powers, 1, rounds=70, stop="never")
+
+
+def test_an_overflow_within_the_probe_gives_pythons_result(capsys):
+    result = fused(GAME, Powers(first=60), 1, rounds=70, stop="never", record_state="power")
+    assert result.state["power"][0, 0] == 2**130
+    assert "only its compiled form fails (OverflowError" in capsys.readouterr().err
+
+
+class WrongLength(Rule):
+    sees = Collided
+    q: PerAction
+    seen: PerAction
+
+    def act(self, rng):
+        return rng.integers(self.k)
+
+    def learn(self, collided):
+        total = np.zeros(4 * self.k)
+        total += self.q
+        self.seen[:] = total[-self.k :]
+
+
+def test_an_in_place_operator_never_reads_other_agents():
+    with pytest.raises(RuleError, match="ValueError: operands could not be broadcast together"):
+        fused(GAME, WrongLength, record_state=["q", "seen"])
+
+
+def test_the_probe_catches_a_difference_in_state_that_the_compiler_lets_through(monkeypatch, tmp_path):
+    class Rounder(Rule):
+        sees = Collided
+        unused: float
+
+        def act(self, rng):
+            self.unused = round(2.675 * min(self.round, 1), 2)  # 2.67 in Python, and 2.68 in numba
+            return 0
+
+    monkeypatch.setenv("BLINDPLAY_CACHE", str(tmp_path))  # no later run may find this kernel
+    monkeypatch.setattr(allowed.Audit, "run", lambda self: None)
+    monkeypatch.setattr(guards, "ROUNDERS", ())
+    for placement in ("fused", "actors"):
+        plan = vet(make_experiment(GAME, Rounder), placement).groups[0].plan
+        assert plan.obstacle == "self.unused comes out differently in compiled code than in Python"
+
+
+class Ordinary(Rule):
+    """What learning rules are made of."""
+
+    sees = OwnPayoff
+    q: PerAction
+    table: Annotated[Floats, lambda self: (2, self.k)]
+    fails: int
+
+    def act(self, rng):
+        explores = self.fails and rng.random() < 0.99**self.round
+        if explores:
+            return permute(rng.bits(), best(self.q, rng), self.k, False)
+        ties = [action for action in range(self.k) if self.q[action] == self.q.max()]
+        return ties[rng.integers(len(ties))]
+
+    def learn(self, payoff):
+        total = 0
+        for value in self.table[self.fails % 2]:
+            total += value
+        self.q[self.action] += 0.1 * (payoff + math.log1p(abs(total)) - self.q[self.action])
+        self.table[self.round % 2, :] = np.exp(self.q - 1)
+        self.fails = min(self.fails + (payoff < 0.5), 1 << 3)
+
+
+def test_ordinary_code_is_compiled():
+    assert vet(make_experiment(GAME, Ordinary)).groups[0].plan.obstacle == ""
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        ("self.i = self.i * self.j + (self.i << self.j) - (self.j >> self.i) + -self.i // self.j", "same"),
+        ("self.i = int(self.x) + round(self.q[0]) + counts[0] * counts[1] + self.i**self.j", "same"),
+        ("self.x = math.log(self.x) + math.exp(self.q[0]) + self.q[1].real", "not compiled"),
+        ("self.x = math.sqrt(self.x) + self.x ** 0.5 + self.x ** self.i; self.v[0] = self.q[1]", "same"),
+        ("for u in range(self.j % 3): pass\n        self.i = u", "same"),
+        ("self.q[counts[: self.j] > 1] = 1; self.grid[:, self.i] = 2; self.x = self.q[self.v][0]", "same"),
+        ("self.x = np.clip(self.q, 0, self.x)[0]", "same"),
+        ("self.i = (self.q[0] > 0) + (self.q[1] > 0)", "convert True or False"),
+        ("self.i = self.b", "assigned True or False"),
+        ("self.x = round(self.x, 2)", "`round` with these arguments"),
+        ("np.exp(self.q, self.grid[0])", "`exp` with these arguments"),
+        ("self.v[:] = counts * counts", "32-bit counts"),
+        ("self.i = rng.integers(self.k / 2)", "passes rng.integers"),
+        ("t = [0, 0]; t[0] += 0.5", "several types"),
+    ],
+)
+def test_the_compiler_on_known_gaps(body, verdict, tmp_path):
+    found = rule_grammar.judge_statement(body, tmp_path)
+    assert found == "same" if verdict == "same" else verdict in found
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_random_rule_plays_as_in_python_and_an_edit_changes_its_identity(seed, tmp_path):
+    assert "FAULT" not in rule_grammar.judge(seed, tmp_path)
+
+
+def test_the_judge_of_random_rules_can_fail(monkeypatch, tmp_path):
+    monkeypatch.setenv("BLINDPLAY_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(guards.GuardedLower, "arithmetic", lambda *_: None)
+    assert "FAULT" in rule_grammar.judge_statement("self.j = self.i * self.i", tmp_path)
+    monkeypatch.setattr(rule_grammar, "identify", lambda cls: "always the same")
+    assert any("not its identity" in rule_grammar.judge_identity(seed, tmp_path) for seed in range(12))
