@@ -9,21 +9,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
-from blindplay.engine.scores import Columns, Scores
 from blindplay.protocols.atomic import atomic
 from blindplay.studies.chunks import Packed, between
 from blindplay.studies.journal import Journal, chunk_of, entry_of
-from blindplay.studies.manifest import Manifest, vouches
+from blindplay.studies.manifest import Manifest
 from blindplay.studies.salvage import rows_in
-from blindplay.studies.schema import JOURNAL, measures
+from blindplay.studies.schema import JOURNAL
+from blindplay.studies.table_trials import TableTrials
 
 
 def rebuild(folder: Path, manifest: Manifest, damaged: bool) -> list[str]:
     """Returns what the user should know. The old journal stays in its place until the new one is whole."""
-    path, tables = folder / JOURNAL, StoredTables(folder, manifest)
+    path, tables = folder / JOURNAL, TableTrials(folder, manifest)
     disputed: list[Packed] = []
     with atomic(path) as scratch:
         scratch.unlink(missing_ok=True)
@@ -33,14 +31,16 @@ def rebuild(folder: Path, manifest: Manifest, damaged: bool) -> list[str]:
                     journal.add_cells([found])
                     continue
                 # A chunk of format 1 needs the tables' word, or else a journal with nothing wrong in it.
-                agree = checked or tables.agree(found)
+                agree = checked or _agree(found, tables)
                 if agree is False:
                     disputed.append(found)
                 elif (agree or not damaged) and _lacks(journal, found):
                     journal.add_packed(found)
             journal.add_cells(manifest["cells"])
-            for key, scores in tables.lacked_by(journal, {chunk.key for chunk in disputed}):
-                journal.add(key, scores)
+            for key in tables.cells.keys() - {chunk.key for chunk in disputed}:
+                for gap in journal.missing(key, tables.cells[key]["trials"]):
+                    for scores in tables.read(key, gap):
+                        journal.add(key, scores)
             journal.commit()
         notes = [
             f"the journal and the tables disagree on trials {x.start} to {x.stop - 1} of {tables.cells[x.key]['title']}"
@@ -78,71 +78,11 @@ def _lacks(journal: Journal, chunk: Packed) -> bool:
     return any(gap.start <= chunk.start for gap in journal.missing(chunk.key, chunk.stop) if gap.stop == chunk.stop)
 
 
-class StoredTables:
-    """The trials that the sound tables hold, as the journal held them."""
-
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
-        self.folder, self.manifest = folder, manifest
-        ordered = sorted(manifest["cells"], key=lambda cell: cell["trials"])
-        self.cells = {cell["key"]: cell for cell in ordered if not cell.get("error")}
-        self.sound: dict[str, bool] = {}
-        self.last: tuple[str, Scores | None] = ("", None)
-
-    def agree(self, chunk: Packed) -> bool | None:
-        """None if the tables do not have these trials."""
-        if chunk.key not in self.cells or (held := self._scores(self.cells[chunk.key])) is None:
-            return None
-        if not len(held := between(held, chunk.start, chunk.stop)):
-            return None
-        ours = between(chunk.scores(), held.rows["trial"][0], held.rows["trial"][-1] + 1)
-        pairs = (held.rows, ours.rows), (held.trace, ours.trace), (held.state, ours.state)
-        return all(
-            a.keys() == b.keys() and all(np.array_equal(a[x].ravel(), b[x].ravel(), equal_nan=True) for x in a)
-            for a, b in pairs
-        )
-
-    def lacked_by(self, journal: Journal, disputed: set[str]) -> Iterator[tuple[str, Scores]]:
-        for key, cell in self.cells.items():
-            gaps = journal.missing(key, cell["trials"])
-            if gaps and key not in disputed and (scores := self._scores(cell)):
-                for gap in gaps:
-                    numbers = between(scores, gap.start, gap.stop).rows["trial"]
-                    for run in np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1) if len(numbers) else ():
-                        yield key, between(scores, run[0], run[-1] + 1)
-
-    def _scores(self, cell: dict[str, Any]) -> Scores | None:
-        if self.last[0] != cell["key"]:
-            try:
-                self.last = cell["key"], self._read(cell)
-            except (pa.ArrowException, OSError, ValueError, KeyError):  # it is damaged, or has no such rows
-                self.last = cell["key"], None
-        return self.last[1]
-
-    def _read(self, cell: dict[str, Any]) -> Scores:
-        rows = self._columns("trials", cell)
-        trace = self._columns("trace", cell) if cell["recorded"]["rounds"] else {}
-        state = {}
-        for name in cell["recorded"]["state"]:
-            values = self._columns("state", cell, ("field", "=", name))["values"]
-            shape = self.manifest.get("shapes", {}).get(cell["key"], {}).get(name, [-1])
-            state[name] = values.reshape(len(rows["trial"]), cell["game"]["n"], *shape)
-        return Scores(rows, trace, state)
-
-    def _columns(self, name: str, cell: dict[str, Any], *filters: Any) -> Columns:
-        path = self.folder / f"{name}.parquet"
-        if name not in self.sound:
-            self.sound[name] = vouches(self.manifest, path)
-        if not self.sound[name]:
-            raise ValueError(f"{path} is missing or damaged")
-        wanted = measures(name, [cell])
-        table = pq.read_table(path, columns=list(wanted), filters=[("cell", "=", cell["id"]), *filters])
-        single = {metric["column"] for metric in cell.get("metrics", ()) if metric["entries"] == "one"}
-        columns = {}
-        for column in wanted:
-            values = table[column].combine_chunks()
-            if pa.types.is_list(values.type):
-                shape = [] if column in single else [-1]
-                columns[column] = values.flatten().to_numpy(zero_copy_only=False).reshape(len(values), *shape)
-            else:
-                columns[column] = values.to_numpy(zero_copy_only=False)
-        return columns
+def _agree(chunk: Packed, tables: TableTrials) -> bool | None:
+    """None if the tables do not have these trials."""
+    scores, verdicts = chunk.scores(), []
+    for held in tables.read(chunk.key, range(chunk.start, chunk.stop)):
+        ours = between(scores, held.rows["trial"][0], held.rows["trial"][-1] + 1)
+        for a, b in (held.rows, ours.rows), (held.trace, ours.trace), (held.state, ours.state):
+            verdicts.append(a.keys() == b.keys() and all(np.array_equal(a[x].ravel(), b[x].ravel(), True) for x in a))
+    return all(verdicts) if verdicts else None
