@@ -4,6 +4,7 @@ from .analysis.growth import fit_growth as fit_growth
 from .analysis.plots import plot_against as plot_against
 from .analysis.plots import plot_comparison as plot_comparison
 from .analysis.plots import plot_convergence as plot_convergence
+from .analysis.plots import plot_entries as plot_entries
 from .analysis.report import report as report
 from .analysis.trial_plots import plot_actions as plot_actions
 from .analysis.trial_plots import plot_distribution as plot_distribution

@@ -56,7 +56,18 @@ def test_the_learning_rules(noise):
     q_learning, fictitious = np.array([9.2, 15.7, 27.5, 47.1, 82, 138, 236]), np.array([3.0, 12.5, 58, 748, 3845])
     growth = fit_growth(DOUBLING[1:8], q_learning, noise * q_learning)
     assert (growth.kind, growth.parameter) == ("power", pytest.approx(0.78, abs=0.01))
-    assert fit_growth([2, 4, 6, 8, 10], fictitious, noise * fictitious).kind == "exponential"
+    jagged = fit_growth([2, 4, 6, 8, 10], fictitious, noise * fictitious)  # the steps are 4.2, 4.6, 12.9 and 5.1 times
+    assert (jagged.kind, jagged.closest) == ("cannot tell", "exponential") and "exponential comes closest" in str(
+        jagged
+    )
+
+
+@pytest.mark.parametrize("noise", [0, 0.01, 0.03])
+@pytest.mark.parametrize("law", [lambda n: np.log(n) ** 2, lambda n: 10 * n / (n + 20), lambda n: n * np.log(n) ** 2])
+def test_a_law_of_another_class_is_not_named(law, noise):
+    n = np.array(DOUBLING[1:], float)
+    growth = fit_growth(n, law(n), noise * law(n))
+    assert growth.kind == "cannot tell" and "no model fits within the errors" in growth.reason
 
 
 @settings(derandomize=True, deadline=None, max_examples=20)
@@ -76,7 +87,7 @@ def test_the_error_covers_the_scatter_of_the_parameter():
 
 
 def test_the_text_form():
-    assert str(fit_growth([10, 100, 1000], [16.4, 164, 1640], [0.3, 3, 30])) == "power: n^1.00 ± 0.01"
+    assert str(fit_growth([10, 100, 1000], [16.4, 164, 1640], [0.3, 3, 30])) == "power: n^1.00 [0.98, 1.02]"
 
 
 @pytest.mark.parametrize(

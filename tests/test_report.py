@@ -7,20 +7,24 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from html import escape
 from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
 import pytest
+from markdown_it import MarkdownIt
 from matplotlib.figure import Figure
+from scipy import stats
 from support import fused
 
 import blindplay
 from blindplay import InputError
-from blindplay.analysis import estimates, findings, series
+from blindplay.analysis import estimates, findings, means, series
 from blindplay.analysis.evidence import Evidence, evidence
 from blindplay.analysis.gallery import choose
 from blindplay.cli.main import main
+from blindplay.coordinator.estimates import share
 from blindplay.studies.cells import make_cell
 from blindplay.studies.grid import expand, read_study
 
@@ -106,19 +110,19 @@ def test_the_page_stands_alone_and_keeps_text_as_text(made):
 
 def test_capped_trials_give_bounds_and_never_means(study, made, ax):
     rows = {row[0]: row for row in made.tables[0].rows}
-    assert rows["growth, naive, n=30, rounds=500"][2:] == ["0% [0%, 1.9%]", "≥ 500", *["> 500"] * 5]
+    assert rows["growth, naive, n=30, rounds=500"][2:] == ["0% [0%, 1.8%]", "≥ 500 [above 490.9]", *["> 500"] * 5]
     assert "In 2 of 21 cells some trials hit the cap" in made.cautions[0]
     blindplay.plot_convergence(study, ax=ax, rule="naive", exact=False)
-    means, bounds = ax.lines
-    assert np.isnan(means.get_ydata()).tolist() == [False] * 7 + [True] * 2
+    line, bounds = ax.lines
+    assert np.isnan(line.get_ydata()).tolist() == [False] * 7 + [True] * 2
     assert (bounds.get_xdata().tolist(), bounds.get_marker(), bounds.get_linestyle()) == ([9, 30], "^", "None")
 
 
 def test_the_convergence_plot_shows_the_trials_and_the_exact_means(study, ax):
     assert blindplay.plot_convergence(study, ax=ax, name="growth", rule="freeze") is ax.figure
-    exact, means = ax.lines
+    exact, line = ax.lines
     rounds = study.trials.query("name == 'growth' and rule == 'freeze'").groupby("n").rounds
-    assert means.get_ydata() == pytest.approx(rounds.mean().to_numpy())
+    assert line.get_ydata() == pytest.approx(rounds.mean().to_numpy())
     widths = [np.ptp(segment[:, 1]) for segment in ax.collections[0].get_segments()]
     assert widths == pytest.approx(2 * 1.972 * rounds.sem().to_numpy(), rel=1e-3)
     assert [*exact.get_ydata()] == [
@@ -166,9 +170,9 @@ def test_learning_curves_keep_the_trials_that_ended(study, batch):
         )
         assert list(curve.index) == [1, 2, 4, 8, 16, filled.index.max()]
         assert curve["mean"].to_numpy() == pytest.approx(filled.mean(axis=1)[curve.index].to_numpy())
-    assert (curve.high - curve["mean"]).to_numpy() == pytest.approx(
-        1.972 * filled.sem(axis=1)[curve.index].to_numpy(), 1e-3, 1e-6
-    )
+    widths = (curve.high - curve["mean"]).to_numpy()
+    assert widths[:4] == pytest.approx(1.972 * filled.sem(axis=1)[curve.index[:4]].to_numpy(), 1e-3)
+    assert np.isnan(widths[-1])  # all trials have ended with one welfare, which says nothing of its spread
 
 
 def test_the_picture_of_a_trial_shows_its_actions(study, ax):
@@ -267,7 +271,12 @@ def test_a_report_replaces_only_its_own_files_and_the_study_still_resumes(study,
     folder = shutil.copytree(study.folder, tmp_path / "study")
     (folder / "report" / "mine.png").write_text("mine")
     blindplay.report(folder, figures=0)
-    assert {path.name for path in (folder / "report").glob("[!.]*")} == {"index.html", "mine.png"}
+    assert {path.name for path in (folder / "report").glob("[!.]*")} == {
+        "index.html",
+        "tables.md",
+        "tables.tex",
+        "mine.png",
+    }
     assert blindplay.sweep(STUDY, folder).summary.equals(study.summary)
     (tmp_path / "index.html").write_text("mine")
     with pytest.raises(InputError, match="not from an earlier report"):
@@ -309,9 +318,35 @@ def test_bad_input_names_its_cause(study, ax, tmp_path):
 
 def test_one_trial_has_no_interval_and_shares_are_not_rounded_to_all(study):
     cell = one_cell(study, name="fixed")
-    assert math.isnan(estimates.estimate(cell, "welfare").low) and "[" not in findings.shown(cell, "welfare")
-    nearly = {"figures": {"trials": 10**6, "converged": 10**6 - 1}}
-    assert findings.shown(nearly, "converged").startswith(">99.9%")
+    assert math.isnan(means.estimate(evidence(study), cell, "welfare").low)
+    assert findings.shown(evidence(study), cell, "welfare").endswith("[no interval: few trials]")
+    assert str(share(10**6 - 1, 10**6)).startswith(">99.9%")
+
+
+def test_a_report_says_what_was_reached_and_has_one_kind_of_interval(made):
+    text = Page(made.page).text
+    assert [table.header[2] for table in made.tables] == ["reached the goal", "ended at the goal"]
+    assert "welfare lost a round" in made.tables[1].header
+    assert not re.search("converge|regret|±", text)
+
+
+def test_the_contrasts_are_paired_and_corrected_for_their_number(study, made):
+    rows = {(place, a, b): rest for place, a, b, *rest in made.contrasts.rows}
+    ((_, difference, _, _),) = [rest for (place, *arms), rest in rows.items() if "n=16" in place]
+    rounds = study.trials.query("n == 16").pivot(index="trial", columns="rule", values="rounds")
+    gaps = rounds["freeze"] - rounds["basic-simple"]
+    half = stats.t.ppf(1 - 0.025 / len(rows), 199) * gaps.sem()
+    shown = [float(x) for x in re.findall(r"[\d.]+", difference)]
+    assert len(rows) == 7 and shown[:2] == pytest.approx([gaps.mean(), gaps.mean() - half], 1e-3)
+    assert 1 < (shown[2] - shown[0]) / half < 1.5  # it reaches further into the long tail
+
+
+def test_the_exported_tables_keep_text_as_text(made):
+    latex, markdown = ((made.page.parent / name).read_text("utf-8") for name in ("tables.tex", "tables.md"))
+    assert r"\textless{}script\textgreater{}" in latex and r"\$\textbackslash{}nonsense\{\$ {[}/bold] é" in latex
+    assert latex.count(r"\begin{tabular}") == 4 and not re.search(r"(?<!\\)%", latex)
+    html = MarkdownIt().enable("table").render(markdown)
+    assert html.count("<table>") == 4 and escape(NAME) in html
 
 
 def test_the_servers_example_shows_that_seeing_more_can_harm(tmp_path, ax):

@@ -9,10 +9,10 @@ import pytest
 from support import command
 
 import blindplay
+from blindplay.coordinator.estimates import Estimate, mean
 from blindplay.games.theory.mdo import mdo_count
 from blindplay.papers import additive_theory, additive_trials, dispersion_theory, dispersion_trials, docs
-from blindplay.papers.claims import FAILS, HOLDS, SETTING, UNDECIDED, Claim, Finding
-from blindplay.papers.estimates import Estimate, mean, share
+from blindplay.papers.claims import FAILS, HOLDS, SETTING, UNDECIDED, Claim, Finding, always, share_of
 from blindplay.papers.experiments import DILEMMA, HORIZONS, SHIFTED, SIX, experiments, sampled_rounds
 from blindplay.papers.results import Results
 from blindplay.studies.cells import make_cell
@@ -40,13 +40,13 @@ def test_findings_make_the_verdict(answers, verdict):
 
 def test_only_a_whole_interval_decides():
     assert [Estimate(2, 1, 3).within(least) for least in (0.5, 1.5, 2.5, 3.5)] == [True, None, None, False]
-    assert [share([True] * trials).always() for trials in (0, 20, 400)] == [None, None, True]
-    assert share([True] * 9999 + [False]).always() is False
+    assert [always(share_of([True] * trials)) for trials in (0, 20, 400)] == [None, None, True]
+    assert always(share_of([True] * 9999 + [False])) is False
 
 
 def test_a_capped_mean_is_only_a_lower_bound():
     capped, plain = mean([10, 11, 12] * 20, capped=True), mean([100, 110, 120] * 20)
-    assert str(capped).startswith("at least") and str(plain / capped).startswith("at most")
+    assert str(capped).startswith("≥") and str(plain / capped).startswith("≤")
     assert [(capped / plain).within(most=1), (plain / capped).within(1), (capped / capped).within(1)] == [None] * 3
 
 
@@ -74,7 +74,9 @@ def cell(name, rule="", rounds=100.0, *, play=None, urn=None, digest=None, **col
 def invented(cells):
     tables = ([pd.DataFrame(part) for one in cells for part in one[table]] for table in range(3))
     trials, trace, state = (pd.concat(parts or [pd.DataFrame()], ignore_index=True) for parts in tables)
-    return Results(trials.assign(**dict.fromkeys({"payoff", "temperature"} - set(trials), math.nan)), trace, state)
+    return Results(
+        trials.assign(**dict.fromkeys({"payoff", "temperature", "cap"} - set(trials), math.nan)), trace, state
+    )
 
 
 def series(name, rule, law, **columns):
@@ -135,7 +137,11 @@ FLIPS = {
     "q-linear": (lambda x: series("figure-2", "q-learning", x, temperature=1), linear, lambda n: n**0.8),
     "q-initial": (lambda x: [cell("initial-q", initial=0.75), cell("initial-q", "", x, initial=0.25)], 110, 90),
     "q-mixes": (lambda x: [cell("uneven", n=3, k=2, digest=x)], lambda round: round, lambda _: 7),
-    "q-near-optimal": (lambda x: [cell("uneven", n=20, k=6, welfare=x)], 5.99, 5.85),  # uniform play earns 5.84
+    "q-near-optimal": (
+        lambda x: [cell("uneven", n=20, k=6, welfare=[x - 0.001, x + 0.001] * 250)],
+        5.99,
+        5.85,
+    ),  # uniform play earns 5.84
     "freeze-converges": (lambda x: [cell("crowded", k=4, converged=x)], True, False),
     "freeze-growth": (lambda x: series("figure-2", "freeze", x), linear, square),
     "simple-growth": (
@@ -144,7 +150,7 @@ FLIPS = {
     ),
     "specialized": (
         lambda x: [
-            cell("figure-2", "q-learning", n=8),
+            cell("figure-2", "q-learning", n=8, temperature=1),
             *(cell("figure-2", rule, x, n=8) for rule in ("freeze", "basic-simple", "extended-simple")),
         ],
         *(90, 110),
@@ -167,12 +173,14 @@ FLIPS = {
     "six-late-switch": (lambda x: learners("cooling", SIX, shifts((5, 2), x)), (5, 4), (5, 2)),
     "q-beats-urn": (
         lambda x: [
-            urn_play(SHIFTED, [(0, 0), (1, 1)]),
-            urn_play(SIX, [(5, 4), (1, 1)]),
-            *learners("cooling", DILEMMA, lambda _: x[0]),
-            *learners("cooling", SIX, lambda _: x[1]),
+            *(cell("urn-share", game=game, goal_share=[0.8, 0.9] * 250) for game in (SHIFTED, SIX)),
+            *(
+                one
+                for game in (DILEMMA, SIX)
+                for one in learners("cooling", game, None, goal_share=[x] * 495 + [0] * 5)
+            ),
         ],
-        *([(0, 0), (5, 4)], [(1, 1), (5, 2)]),
+        *(0.9999, 0.7),  # in the first case, the urn is ahead in a few trials
     ),
 }
 MEASURED = {key: checks for checks in (dispersion_trials.CHECKS, additive_trials.CHECKS) for key in checks.checks}
@@ -187,6 +195,25 @@ def test_a_measured_verdict_follows_the_data(key):
 def test_no_growth_class_is_named_from_capped_trials():
     results = invented(series("figure-2", "freeze", linear, capped=True))
     assert dispersion_trials.CHECKS.judge("freeze-growth", results).verdict == UNDECIDED
+
+
+def test_freeze_is_set_against_every_temperature():
+    learners = [cell("temperature", "", rounds, n=8, temperature=x) for x, rounds in ((0.002, 243), (0.006, 503))]
+    own = [cell("figure-2", rule, x, n=8) for rule, x in (("freeze", 398), ("basic-simple", 12))]
+    found = dispersion_trials.CHECKS.judge("specialized", invented(learners + own)).findings
+    assert {one.setting: one.holds for one in found} == {
+        "freeze against Q at temperature 0.002": False,
+        "freeze against Q at temperature 0.006": True,
+        "basic-simple against all": True,
+    }
+
+
+def test_fictitious_play_is_not_said_to_always_finish_when_a_larger_game_did_not():
+    small = cell("figure-2", "fictitious-play", n=4, converged=True)
+    large = cell("fictitious-large", n=64, cap=4000, converged=False, capped=True)
+    claim = dispersion_trials.CHECKS.judge("fictitious-converges", invented([small, large]))
+    assert claim.verdict == UNDECIDED and claim.findings[-1].measured.startswith("0 of 500 trials within 4,000")
+    assert any(block["n"] == 64 for block in experiments()["cells"] if block["name"] == "fictitious-large")
 
 
 def policy(stay):

@@ -187,7 +187,7 @@ def test_the_live_view_shows_cells_estimates_workers_and_time(tmp_path, monkeypa
     console = Console(file=io.StringIO(), force_terminal=True, width=120)
     study = blindplay.sweep(SMALL, tmp_path, workers=2, watch=blindplay.StudyLive(console))
     mean = study.summary.rounds_mean[1]
-    for text in "4/4 cells", "200/200 trials", "/2 workers", "freeze, dispersion:n=20", f"{mean:.4g} ± ":
+    for text in "4/4 cells", "200/200 trials", "/2 workers", "freeze, dispersion:n=20", f"{mean:.4g} [":
         assert text in console.file.getvalue()
 
 

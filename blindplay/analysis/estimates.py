@@ -1,9 +1,6 @@
-"""The statistics behind a report. A capped trial gives a lower bound, and is never taken for a finished one."""
+"""The curves and counts behind a report's figures. A capped trial is never taken for a finished one."""
 
-import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,65 +9,14 @@ import pyarrow as pa
 from blindplay.analysis.evidence import Entry, Evidence
 from blindplay.analysis.exact import ExactTime, exact, has_exact
 from blindplay.analysis.growth import Growth, fit_growth
+from blindplay.analysis.means import values, with_ends
 from blindplay.analysis.series import Series
-from blindplay.coordinator.intervals import mean_interval, share_interval
+from blindplay.coordinator.estimates import Moments
+from blindplay.coordinator.measures import BUILT_IN
 from blindplay.games.dispersion import Dispersion
 
-MEASURES = {
-    "rounds": "mean rounds to converge",
-    "converged": "share of trials that converged",
-    "goal_share": "share of rounds at the goal",
-    "welfare": "mean welfare per round",
-    "regret": "mean regret per round",
-    "recovery": "mean rounds to recover",
-    "peak": "agents on the fullest action at the end",
-}
 FIT_TRIALS = 10  # with fewer, standard errors are too rough to serve as weights
 OUTCOME_TRIALS = 10**6  # each may end in an outcome of its own, so this bounds the memory
-
-
-class Estimate(NamedTuple):
-    """A mean with its 95% interval, each NaN if unknown."""
-
-    mean: float
-    low: float = math.nan
-    high: float = math.nan
-    at_least: bool = False
-
-
-def estimate(cell: Entry, measure: str) -> Estimate:
-    figures = cell["figures"]
-    count, mean, se = figures["trials"], figures.get(f"{measure}_mean"), figures.get(f"{measure}_se")
-    if measure == "converged" and count:
-        return Estimate(figures["converged"] / count, *share_interval(figures["converged"], count))
-    if measure == "rounds" and figures["capped"]:
-        return Estimate(figures["rounds_at_least"], at_least=True)
-    if mean is None or se is None:
-        return Estimate(math.nan if mean is None else mean)
-    low, high = mean_interval(mean, se, count)
-    floor = {"rounds": 1, "goal_share": 0, "recovery": 0}.get(measure, -math.inf)
-    return Estimate(mean, max(low, floor), min(high, 1 if measure == "goal_share" else math.inf))
-
-
-def percent(share: float) -> str:
-    """Never rounded to all or none."""
-    if 0.999 < share < 1 - 1e-12:
-        return ">99.9%"
-    return "<0.1%" if 1e-12 < share < 0.001 else f"{round(100 * share, 1):g}%"
-
-
-def has_peak(cell: Entry) -> bool:
-    return cell["game"]["disperses"] and cell["recorded"]["actions"] and cell["recorded"]["rounds"]
-
-
-def with_peak(data: Evidence, cell: Entry) -> Entry:
-    """The cell with the measure "peak", which says how far from balance its trials ended, capped or not."""
-    if not (has_peak(cell) and cell["figures"]["trials"]):
-        return cell
-    batches = _with_ends(data.read("trace", cell, ["trial", "actions"]))
-    last = (actions for rows in batches for actions in rows["actions"][rows["last"]])
-    peaks = pd.Series(np.fromiter((np.bincount(actions[actions >= 0]).max() for actions in last), float))
-    return cell | {"figures": cell["figures"] | {"peak_mean": peaks.mean(), "peak_se": peaks.sem()}}
 
 
 def exact_law(cell: Entry) -> ExactTime | None:
@@ -98,7 +44,7 @@ def _fit_for_growth(figures: Entry) -> bool:
 
 
 def converged_by(data: Evidence, cell: Entry) -> "pd.Series[float]":
-    """For each round in which some trial converged, the share of all trials that had by then."""
+    """For each round in which some trial stopped, the share of all trials that had by then."""
     counts = pd.Series(dtype=float)
     for batch in data.read("trials", cell, ["rounds", "capped"]):
         rows = batch.to_pandas()
@@ -106,18 +52,22 @@ def converged_by(data: Evidence, cell: Entry) -> "pd.Series[float]":
     return counts.sort_index().cumsum() / cell["figures"]["trials"]
 
 
-def learning_curve(data: Evidence, cell: Entry, measure: str, choice: tuple[int, int] | None = None) -> pd.DataFrame:
-    """`mean`, `low` and `high` of a column of the trace by round, or of how often a (seat, action) `choice` is made.
+def learning_curve(
+    data: Evidence, cell: Entry, column: str, entry: int | None = None, action: int | None = None
+) -> pd.DataFrame:
+    """`mean`, `low` and `high` of a column of the trace by round: of one `entry`, or else of the mean of its entries.
 
+    With `action`, it is how often that entry of the column "actions" is this action.
     A trial that has ended keeps its last value. Leaving it out would average over the slow trials only.
     """
-    sums, origin = None, None
-    for rows in _with_ends(data.read("trace", cell, ["trial", "round", measure])):
-        if choice:
-            rows = rows.assign(actions=np.stack(rows["actions"].tolist())[:, choice[0]] == choice[1])
-        values = rows[measure].astype(float)
-        origin = values.iloc[0] if origin is None else origin  # keeps the squares small
-        terms = rows[["last", "round"]].assign(count=1, total=values - origin, squares=(values - origin) ** 2)
+    sums, origin = None, np.nan
+    for rows, last in with_ends(data.read("trace", cell, ["trial", "round", column])):
+        held = values(rows, column).mean(1) if entry is None else values(rows, column)[:, entry]
+        held = held if action is None else (held == action).astype(float)
+        known = np.isfinite(held)
+        origin = held[known][0] if np.isnan(origin) and known.any() else origin  # keeps the squares small
+        powers = {power: np.where(known, held - origin, 0) ** power for power in (1, 2, 3)}
+        terms = pd.DataFrame({"last": last, "round": rows["round"].to_numpy(), "known": known.astype(int)} | powers)
         part = terms.groupby(["last", "round"]).sum()
         sums = part if sums is None else sums.add(part, fill_value=0)
     assert sums is not None
@@ -126,26 +76,11 @@ def learning_curve(data: Evidence, cell: Entry, measure: str, choice: tuple[int,
     # Only the recorded rounds are known of every trial; the others are in the trace because one trial ended there.
     marks = running.index.union(ended.index[-1:])
     totals = running.reindex(marks, fill_value=0) + ended.reindex(marks, method="ffill").fillna(0)
-    points = []
-    for count, total, squares in totals.itertuples(index=False):
-        mean, count = origin + total / count, int(count)
-        se = math.sqrt(max(0, squares - total * total / count) / max(count - 1, 1) / count)
-        band = share_interval(round(mean * count), count) if measure != "welfare" else mean_interval(mean, se, count)
-        points.append((mean, *band))
-    return pd.DataFrame(points, marks, ["mean", "low", "high"])
-
-
-def _with_ends(batches: Iterable[pa.Table]) -> Iterator[pd.DataFrame]:
-    """Adds the column `last`. A trial may go on in the next batch, so each batch's final row waits for it."""
-    held = None
-    for batch in batches:
-        rows = pd.concat([held, batch.to_pandas()], ignore_index=True)
-        rows["last"] = rows["trial"] != rows["trial"].shift(-1)
-        held = rows.iloc[-1:]
-        if len(rows) > 1:
-            yield rows.iloc[:-1]
-    if held is not None:
-        yield held
+    count = cell["figures"]["trials"]
+    totals.loc[totals["known"] < count, [1, 2, 3]] = np.nan
+    moments = Moments.of_sums(count, origin, totals[[1, 2, 3]].to_numpy().T)
+    found = BUILT_IN["converged"].estimates(moments) if column in ("at_goal", "actions") else moments.estimates()
+    return pd.DataFrame([(one.value, one.low, one.high) for one in found], marks, ["mean", "low", "high"])
 
 
 def has_outcomes(cell: Entry) -> bool:

@@ -74,3 +74,8 @@ def evidence(source: Source) -> Evidence:
 
 def fixed_length(cell: Entry) -> bool:
     return cell["columns"]["stop"] == "never"
+
+
+def crowd(cell: Entry) -> bool:
+    """Whether its game's pictures show counts. Studies of format 1 say so under another name."""
+    return bool(cell["game"].get("crowd", cell["game"].get("disperses")))

@@ -1,14 +1,16 @@
 """The tables and warnings of a report, as plain text."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from blindplay.analysis.estimates import estimate, growth, percent
-from blindplay.analysis.evidence import Entry, fixed_length
-from blindplay.analysis.page import Section, Table
-from blindplay.analysis.series import along, contrast, label, settings
+from blindplay.analysis import means
+from blindplay.analysis.estimates import growth
+from blindplay.analysis.evidence import Entry, Evidence, fixed_length
+from blindplay.analysis.page import Section
+from blindplay.analysis.pairs import contrast_table
+from blindplay.analysis.series import along, label, legend, settings
+from blindplay.analysis.tables import Table
 from blindplay.coordinator.digits import number
 from blindplay.studies.load import Study
 from blindplay.studies.schema import QUANTILES
@@ -16,21 +18,15 @@ from blindplay.studies.schema import QUANTILES
 ROWS = 500  # of a table
 
 
-def shown(cell: Entry, measure: str) -> str:
-    mean, low, high, at_least = estimate(cell, measure)
-    if math.isnan(mean):
-        return "–"
-    if measure in ("converged", "goal_share"):
-        mean_text, low_text, high_text = (percent(share) for share in (mean, low, high))
-    else:
-        mean_text, low_text, high_text = map(number, (mean, low, high))
-    return "≥ " * at_least + mean_text + f" [{low_text}, {high_text}]" * (not math.isnan(low))
+def shown(data: Evidence, cell: Entry, measure: str) -> str:
+    return str(means.estimate(data, cell, measure)) if means.has_mean(cell, measure) else "–"
 
 
 def cautions(study: Study, cells: Sequence[Entry]) -> list[str]:
     """What a reader must know before trusting the figures."""
     status, of = Counter(cell["figures"]["status"] for cell in cells), f"of {len(cells):,} cells"
     capped = sum(bool(cell["figures"]["capped"]) for cell in cells)
+    vague = sum(cell.get("precision", {}).get("met") is False for cell in cells)
     found = {
         "The audit failed, so these results cannot be trusted.": study.status == "audit failed",
         f"{status['failed']:,} {of} failed, and their trials are left out.": status["failed"],
@@ -38,6 +34,7 @@ def cautions(study: Study, cells: Sequence[Entry]) -> list[str]:
         "the command that began the study resumes it.": status["unfinished"],
         f"In {capped:,} {of} some trials hit the cap. Their mean rounds are lower bounds, marked ≥, and stay out "
         "of the growth fits.": capped,
+        f"{vague:,} {of} did not reach the precision that was asked for.": vague,
     }
     return [text for text, applies in found.items() if applies]
 
@@ -45,7 +42,7 @@ def cautions(study: Study, cells: Sequence[Entry]) -> list[str]:
 def growth_table(cells: Sequence[Entry]) -> Table:
     timed = [cell for cell in cells if cell["figures"]["trials"] and not fixed_length(cell)]
     found, rows = [one for one in along(timed, "n") if len(one.x) > 1], []
-    for one, name in zip(found[:ROWS], contrast([one.settings for one in found])[1] if found else (), strict=False):
+    for one, name in zip(found[:ROWS], legend([one.settings for one in found])[1] if found else (), strict=False):
         fit, sizes = growth(one)
         used = f"{len(sizes)} of {len(one.x)}" + (f", n={sizes[0]:,} to {sizes[-1]:,}" if len(sizes) > 1 else "")
         rows.append([name, str(fit), used])
@@ -53,24 +50,19 @@ def growth_table(cells: Sequence[Entry]) -> Table:
     return Table(["series", "growth of the mean rounds", "sizes fitted"], rows)
 
 
-def cell_tables(cells: Sequence[Entry]) -> list[str | Table]:
+def cell_tables(data: Evidence, cells: Sequence[Entry]) -> list[str | Table]:
     played = [cell for cell in cells if cell["figures"]["trials"]]
     parts: list[str | Table] = []
     for fixed in (False, True):
         if not (group := [cell for cell in played if fixed_length(cell) == fixed]):
             continue
-        columns = {"converged": "converged", "rounds": "mean rounds"}
-        if fixed:
-            columns = {"converged": "ended at the goal", "goal_share": "rounds at the goal"}
-            columns |= {"welfare": "welfare", "regret": "regret"}
-        if any({"crash", "join"} & cell["restrictions"].keys() for cell in group):
-            columns["recovery"] = "rounds to recover"
-        if any("peak_mean" in cell["figures"] for cell in group):
-            columns["peak"] = "fullest action at the end"
+        wanted = ["converged", *(["goal_share", "welfare", "regret"] if fixed else ["rounds"]), "recovery", "peak"]
+        named = {column: means.words(group, column) for column in [*wanted, *means.metrics(group, "one", "agent")]}
+        columns = {column: words.removeprefix("share of trials that ") for column, words in named.items() if words}
         quantiles = {} if fixed else QUANTILES
-        title, names = contrast([settings(cell) for cell in group])
+        title, names = legend([settings(cell) for cell in group])
         rows = [
-            [name, f"{cell['figures']['trials']:,}", *(shown(cell, measure) for measure in columns)]
+            [name, f"{cell['figures']['trials']:,}", *(shown(data, cell, measure) for measure in columns)]
             + [_quantile(cell, column) for column in quantiles]
             for cell, name in zip(group[:ROWS], names, strict=False)
         ]
@@ -83,6 +75,16 @@ def cell_tables(cells: Sequence[Entry]) -> list[str | Table]:
         )
         parts.append(Table(["cell", "trials", *columns.values(), *(f"{q}%" for q in quantiles.values())], rows))
     return parts
+
+
+def contrasts(data: Evidence, cells: Sequence[Entry]) -> list[str | Table]:
+    table, more = contrast_table(data, cells)
+    lead = (
+        "Each row sets two rules, or one rule under two restrictions, against each other on the same draws. The "
+        f"intervals are paired, and widened so that all {len(table.rows):,} hold together 95% of the time."
+    )
+    left = f" There was no room for {more:,} more rows; `compare` gives any one of them." * bool(more)
+    return [lead + left, table] if table.rows else []
 
 
 def _quantile(cell: Entry, column: str) -> str:

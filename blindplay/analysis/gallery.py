@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from blindplay.analysis import plots, trial_plots
-from blindplay.analysis.estimates import MEASURES, estimate, has_outcomes, has_peak
+from blindplay.analysis import means, plots, trial_plots
+from blindplay.analysis.estimates import has_outcomes
 from blindplay.analysis.evidence import Entry, Evidence, fixed_length
 from blindplay.analysis.series import Settings, along, axes, grouped, settings
 from blindplay.analysis.style import COLOURS, SIZE
@@ -50,14 +50,15 @@ def _sketches(data: Evidence) -> Iterator[Sketch]:
     cells = [cell for cell in data.cells if cell["figures"]["trials"]]
     yield from _means(data, cells)
     for panel in _panels([cell for cell in cells if not fixed_length(cell)], settings):
-        caption = "Trials converged by each round. A curve that ends below 100% ends at the cap."
+        caption = "Trials that had stopped by each round. A curve that ends below 100% ends at the cap."
         yield _sketch(data, "Distribution", "distribution", caption, trial_plots.plot_distribution, panel)
-    for panel in _panels([cell for cell in cells if cell["recorded"]["rounds"]], settings):
-        for measure, name in (("at_goal", "Trials at the goal"), ("welfare", "Mean welfare")):
-            draw = partial(trial_plots.plot_learning, measure=measure)
-            yield _sketch(
-                data, "Learning", f"learning-{measure}", f"{name} in the recorded rounds, with 95% bands.", draw, panel
-            )
+    for measure in means.metrics(cells, "agent", "action"):
+        for panel in _panels([cell for cell in cells if measure in means.metrics([cell], "agent", "action")], settings):
+            described = means.measures(panel[0])[measure]
+            caption = f"{described.words.capitalize()} of each {described.entries}, with 95% intervals."
+            draw = partial(plots.plot_entries, measure=measure)
+            yield _sketch(data, "Means", f"{measure}-of-each", caption, draw, panel)
+    yield from _learning(data, [cell for cell in cells if cell["recorded"]["rounds"]])
     for cell in filter(trial_plots.has_action_shares, cells):
         for seat in range(min(2, cell["game"]["n"])):
             caption = "How often one agent plays each action, with 95% bands."
@@ -71,6 +72,19 @@ def _sketches(data: Evidence) -> Iterator[Sketch]:
             yield _sketch(data, "One trial", "trial", caption, trial_plots.plot_trial, [cell])
 
 
+def _learning(data: Evidence, cells: list[Entry]) -> Iterator[Sketch]:
+    for measure in trial_plots.traced(cells):
+        having = [cell for cell in cells if measure in trial_plots.traced([cell])]
+        if measure in means.metrics(cells, "action"):
+            panels = [[cell] for cell in having if cell["game"]["k"] <= trial_plots.CURVES]
+        else:
+            panels = _panels(having, settings)
+        name = {"at_goal": "trials at the goal", "welfare": "mean welfare"}.get(measure, measure.replace("_", " "))
+        caption = f"{name.capitalize()} in the recorded rounds, with 95% bands."
+        draw = partial(trial_plots.plot_learning, measure=measure)
+        yield from (_sketch(data, "Learning", f"learning-{measure}", caption, draw, panel) for panel in panels)
+
+
 def _means(data: Evidence, cells: list[Entry]) -> Iterator[Sketch]:
     plotted = set()
     for x in axes(cells):
@@ -78,13 +92,13 @@ def _means(data: Evidence, cells: list[Entry]) -> Iterator[Sketch]:
             shown = [cell for one in panel for cell in one.cells]
             plotted |= {cell["id"] for cell in shown}
             for measure in _measures(shown):
-                caption = f"{MEASURES[measure].capitalize()} against {x}, with 95% intervals."
+                caption = f"{means.words(shown, measure).capitalize()} against {x}, with 95% intervals."
                 draw = partial(plots.plot_against, x=x, measure=measure)
                 yield _sketch(data, "Means", f"{measure}-by-{x}", caption, draw, shown)
     for group in grouped((cell for cell in cells if cell["id"] not in plotted), fixed_length):
         for shown in _chunks(group, ROWS) if len(group) > 1 else ():
             for measure in _measures(shown):
-                caption = f"{MEASURES[measure].capitalize()}, with 95% intervals."
+                caption = f"{means.words(shown, measure).capitalize()}, with 95% intervals."
                 draw = partial(plots.plot_comparison, measure=measure)
                 yield _sketch(data, "Means", measure, caption, draw, shown, 1.4 + 0.32 * len(shown))
 
@@ -98,7 +112,7 @@ def _sketch(
 
 def _measures(cells: Sequence[Entry]) -> list[str]:
     def known(measure: str) -> list[bool]:
-        return [not math.isnan(estimate(cell, measure).mean) for cell in cells]
+        return [means.has_mean(cell, measure) for cell in cells]
 
     if fixed_length(cells[0]):
         wanted = ["goal_share", "regret" if all(known("regret")) else "welfare"]
@@ -106,8 +120,9 @@ def _measures(cells: Sequence[Entry]) -> list[str]:
         capped = [bool(cell["figures"]["capped"]) for cell in cells]
         # Where every mean is only a bound, a plot of them shows the cap and little else.
         wanted = ["rounds"] * (not all(capped)) + ["converged"] * any(capped)
-    peak = any(map(has_peak, cells)) and any(cell["figures"]["converged"] < cell["figures"]["trials"] for cell in cells)
-    return [measure for measure in [*wanted, "recovery"] if any(known(measure))] + ["peak"] * peak
+    peak = any(cell["figures"]["converged"] < cell["figures"]["trials"] for cell in cells)
+    wanted += ["recovery", *["peak"] * peak, *means.metrics(cells, "one", "agent")]
+    return [measure for measure in dict.fromkeys(wanted) if any(known(measure))]
 
 
 def _panels(items: list[T], described: Callable[[T], Settings]) -> list[list[T]]:

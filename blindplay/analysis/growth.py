@@ -1,11 +1,13 @@
-"""Names how the mean convergence time grows with n, or says that the data cannot tell."""
+"""Names how the mean rounds grow with n, or says that the data cannot tell."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from blindplay.coordinator.estimates import LEVEL, Estimate
 from blindplay.games.arrays import finite_array
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Floats
@@ -18,7 +20,7 @@ FINITE_SIZE = 0.4
 FLOOR = 0.01
 MIN_SPAN = 3  # largest n over smallest
 MARGIN = 9  # by which the best model's chi-square must beat the next: three standard deviations
-MAX_MISFIT = 0.1  # the typical residual, as a share of the range of the log means
+MISFIT = 0.001  # a model is rejected if the errors alone would miss it this badly less often than this
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Growth:
     """`log` is a + b ln n, `power` is a n^b, and `exponential` is a e^(b n), with b the `parameter`.
 
     If the kind is "cannot tell", `reason` says why, and the numbers and predictions are NaN.
+    `closest` is the class that fits clearly better than the others, even if not within the errors.
     """
 
     kind: Kind
@@ -34,6 +37,13 @@ class Growth:
     constant: float = np.nan
     reason: str = ""
     chi_square: float = field(default=np.nan, repr=False)
+    closest: Kind = field(default="cannot tell", repr=False)
+
+    @property
+    def estimate(self) -> Estimate:
+        """The parameter, with its 95% interval."""
+        half = NormalDist().inv_cdf((1 + LEVEL) / 2) * self.parameter_se
+        return Estimate(self.parameter, self.parameter - half, self.parameter + half, self.parameter_se)
 
     def predict(self, n: ArrayLike) -> Floats:
         n = np.asarray(n, np.float64)
@@ -46,13 +56,15 @@ class Growth:
         if self.kind == "cannot tell":
             return f"cannot tell: {self.reason}"
         decimals = max(2, -int(np.floor(np.log10(self.parameter_se) + 0.3)))  # enough to show the error
-        b, se = f"{self.parameter:.{decimals}f}", f"{self.parameter_se:.{decimals}f}"
-        forms = {"log": f"({b} ± {se}) ln n", "power": f"n^{b} ± {se}", "exponential": f"e^(({b} ± {se}) n)"}
-        return f"{self.kind}: {forms[self.kind]}"
+        b, low, high = (f"{x:.{decimals}f}" for x in (self.parameter, self.estimate.low, self.estimate.high))
+        forms = {"log": f"{b} ln n", "power": f"n^{b}", "exponential": f"e^({b} n)"}
+        return f"{self.kind}: {forms[self.kind]} [{low}, {high}]"
 
 
 def fit_growth(n: ArrayLike, mean: ArrayLike, se: ArrayLike) -> Growth:
     """The law that the mean rounds at sizes `n` follow. `se` holds their standard errors, 0 for exact means."""
+    from scipy.special import chdtrc
+
     sizes, means, errors = _checked(n, mean, se)
     if len(set(sizes)) < 3:
         return Growth("cannot tell", reason="it takes at least 3 sizes")
@@ -66,12 +78,13 @@ def fit_growth(n: ArrayLike, mean: ArrayLike, se: ArrayLike) -> Growth:
         return Growth("cannot tell", reason="the means do not clearly grow")
     # By what factor the variances were too small. Three imagined points that fit as expected steady the estimate.
     excess = max(1, (best.chi_square + 3) / (len(sizes) - 2 + 3))
-    misfit = np.sqrt(best.chi_square / np.sum(sigma**-2))
-    if excess > 3 and misfit > MAX_MISFIT * np.ptp(np.log(means)):
-        return Growth("cannot tell", reason="no model fits")
-    if (second.chi_square - best.chi_square) / excess < MARGIN:
+    clear = (second.chi_square - best.chi_square) / excess >= MARGIN
+    if chdtrc(len(sizes) - 2, best.chi_square) < MISFIT:
+        reason = "no model fits within the errors" + f", though {best.kind} comes closest" * clear
+        return Growth("cannot tell", reason=reason, closest=best.kind if clear else "cannot tell")
+    if not clear:
         return Growth("cannot tell", reason=f"{best.kind} and {second.kind} fit about equally well")
-    return best
+    return replace(best, closest=best.kind)
 
 
 def _fit(kind: Kind, n: Floats, mean: Floats, sigma: Floats) -> Growth:

@@ -12,19 +12,19 @@ import pyarrow as pa
 from matplotlib.figure import Figure
 
 from blindplay.analysis import findings
-from blindplay.analysis.estimates import with_peak
 from blindplay.analysis.evidence import Evidence
 from blindplay.analysis.gallery import Sketch, choose
-from blindplay.analysis.page import Picture, Section, Table, render
+from blindplay.analysis.page import Picture, Section, render
 from blindplay.analysis.style import SIZE
+from blindplay.analysis.tables import Table, latex_text, markdown_text
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.specs import whole
 from blindplay.studies.load import Study
 
-PAGE, LEDGER, DPI = "index.html", ".blindplay-report", 160
+PAGE, LATEX, MARKDOWN, LEDGER, DPI = "index.html", "tables.tex", "tables.md", ".blindplay-report", 160
 GROWTH = (
-    "The mean rounds are fitted by a + b ln n, a n^b and a e^(bn), and ± is the standard error of b. A class is named "
-    "only if it fits clearly best, and it describes only the sizes fitted."
+    "The mean rounds are fitted by a + b ln n, a n^b and a e^(bn), and brackets hold the 95% interval of b. A class is "
+    "named only if it fits within the errors and clearly best, and it describes only the sizes fitted."
 )
 
 
@@ -36,6 +36,7 @@ class Report:
     cautions: list[str]
     growth: Table
     tables: list[Table]  # a row for each cell
+    contrasts: Table | None  # of the cells that were played on the same draws
 
     def __repr__(self) -> str:
         return f"<report with {len(self.figures)} figures in {self.page}>"
@@ -48,9 +49,10 @@ def report(
     figures: int = 4,
     sections: Sequence[Section] = (),
 ) -> Report:
-    """Write figures as PNG and PDF, and one HTML page that holds everything, to `out` or to the study's `report/`.
+    """Write figures as PNG and PDF, tables as LaTeX and Markdown, and one HTML page that holds everything.
 
-    It draws at most `figures` figures of each kind. `sections` of your own go at the top of the page.
+    They go to `out`, or to the folder `report` in `study`. It draws at most `figures` figures of each kind.
+    `sections` of your own go at the top of the page.
     """
     most = whole("figures", figures, 0)
     if not isinstance(study, Study | str | os.PathLike):
@@ -70,7 +72,7 @@ def report(
 def _write(study: Study, folder: Path, most: int, own: Sequence[Section]) -> Report:
     data = Evidence(study)
     cells, (chosen, left) = data.cells, choose(data, most)
-    _claim(folder, [PAGE, *(f"{name}.{kind}" for name in chosen for kind in ("png", "pdf"))])
+    _claim(folder, [PAGE, LATEX, MARKDOWN, *(f"{name}.{kind}" for name in chosen for kind in ("png", "pdf"))])
     parts: dict[str, list[str | Table | Picture]] = {}
     for name, sketch in chosen.items():
         parts.setdefault(sketch.section, []).append(draw(sketch, folder / f"{name}.png"))
@@ -79,21 +81,19 @@ def _write(study: Study, folder: Path, most: int, own: Sequence[Section]) -> Rep
             f"{count:,} more figures were left out; `--figures N` draws N of each kind."
         )
 
-    cells = [with_peak(data, cell) for cell in cells[: findings.ROWS]] + cells[findings.ROWS :]
-    growth, tables, cautions = (
-        findings.growth_table(cells),
-        findings.cell_tables(cells),
-        findings.cautions(study, cells),
-    )
+    growth, cautions = findings.growth_table(cells), findings.cautions(study, cells)
+    tables, contrasts = findings.cell_tables(data, cells), findings.contrasts(data, cells)
     trials = sum(cell["figures"]["trials"] for cell in cells)
     summary = f"{trials:,} trial{'s' * (trials != 1)} in {len(cells):,} cell{'s' * (len(cells) != 1)}"
     summary += f"; the study's status is “{study.status}”."
+    exported: dict[str, list[str | Table]] = {"Growth": [GROWTH, growth] if growth.rows else []}
+    exported |= {"Cells": tables, "Contrasts": contrasts}
+    _export([*cautions, *(part for parts in exported.values() for part in parts)], folder)
     sections = [
         *own,
         findings.gaps(cells),
         Section("Means", parts.pop("Means", [])),
-        Section("Growth", [GROWTH, growth] if growth.rows else []),
-        Section("Cells", tables),
+        *(Section(*section) for section in exported.items()),
         *(Section(*section) for section in parts.items()),
         findings.rules(cells),
         findings.audit(study),
@@ -102,7 +102,20 @@ def _write(study: Study, folder: Path, most: int, own: Sequence[Section]) -> Rep
     title = str(study.manifest["study"].get("name") or study.folder.resolve().name)
     (folder / PAGE).write_text(render(title, summary, cautions, sections), encoding="utf-8", errors="replace")
     pngs = [folder / f"{name}.png" for name in chosen]
-    return Report(folder / PAGE, pngs, summary, cautions, growth, [one for one in tables if isinstance(one, Table)])
+    means = [one for one in tables if isinstance(one, Table)]
+    return Report(folder / PAGE, pngs, summary, cautions, growth, means, _last_table(contrasts))
+
+
+def _last_table(parts: Sequence[str | Table]) -> Table | None:
+    return next((part for part in reversed(parts) if isinstance(part, Table)), None)
+
+
+def _export(parts: Sequence[str | Table], folder: Path) -> None:
+    """The tables travel with the words that say how to read them."""
+    latex = (part.latex() if isinstance(part, Table) else latex_text(part) for part in parts)
+    markdown = (part.markdown() if isinstance(part, Table) else markdown_text(part) for part in parts)
+    for name, texts in ((LATEX, latex), (MARKDOWN, markdown)):
+        (folder / name).write_text("\n\n".join(texts) + "\n", encoding="utf-8")
 
 
 def _claim(folder: Path, names: list[str]) -> None:

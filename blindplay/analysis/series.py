@@ -114,7 +114,7 @@ def _split(cells: list[Entry], x: str, shared: Settings, holds: list[str]) -> li
     return found
 
 
-def contrast(many: Sequence[Settings]) -> tuple[str, list[str]]:
+def legend(many: Sequence[Settings]) -> tuple[str, list[str]]:
     """A title from what all have in common, and for each a label from the rest."""
     common = {key: held for key, held in many[0].items() if all(one.get(key) == held for one in many)}
     if len(many) == 1 or not all(one.keys() - common.keys() for one in many):

@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter, NullLocator, PercentFormatter
 
 from blindplay.analysis.evidence import Entry
+from blindplay.coordinator.estimates import Estimate
 from blindplay.protocols.errors import InputError
 
 SIZE = (7.0, 4.0)  # inches
@@ -50,6 +51,12 @@ def look(index: int, count: int) -> dict[str, Any]:
 
 def key(label: str, color: Any = GREY, **style: Any) -> Line2D:
     return Line2D([], [], label=text(label, 30, 3), color=color, **style)
+
+
+def withheld(estimates: Sequence[Estimate]) -> list[Line2D]:
+    """A key that says why some points have no interval, since they would otherwise look exact."""
+    reasons = sorted({one.withheld for one in estimates} - {""})
+    return [key(f"some have no interval: {', '.join(reasons)}", linestyle="")] * bool(reasons)
 
 
 def scale(ax: Axes, which: str, values: Sequence[float], log: bool | None = None) -> None:

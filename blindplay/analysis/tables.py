@@ -28,7 +28,7 @@ class Table:
 
     def latex(self) -> str:
         """A `tabular` environment, which needs no package."""
-        head, *body = (" & ".join(map(_latex, row)) + r" \\" for row in [self.header, *self.rows])
+        head, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in [self.header, *self.rows])
         begin = r"\begin{tabular}{" + "l" * len(self.header) + "}"
         return "\n".join([begin, r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}"])
 
@@ -42,7 +42,7 @@ def _printable(content: object) -> str:
     return "".join(char if char.isprintable() or char == "\n" else " " for char in str(content))
 
 
-def _latex(content: object) -> str:
+def latex_text(content: object) -> str:
     escaped = _printable(content).translate(str.maketrans(LATEX))
     return re.sub(r"([-'])(?=\1)", r"\1{}", escaped)  # doubled, they would merge into a dash or a quotation mark
 

@@ -11,10 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from blindplay.analysis import estimates, style
-from blindplay.analysis.evidence import Entry, Evidence, Source, evidence, fixed_length
-from blindplay.analysis.series import contrast, select, settings
-from blindplay.coordinator.intervals import share_interval
+from blindplay.analysis import estimates, means, style
+from blindplay.analysis.evidence import Entry, Evidence, Source, crowd, evidence, fixed_length
+from blindplay.analysis.plots import column_of
+from blindplay.analysis.series import legend, select, settings
+from blindplay.coordinator.digits import percent
+from blindplay.coordinator.estimates import share
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.specs import one_of, whole
 
@@ -22,10 +24,10 @@ CURVES, OUTCOMES, STEPS = 32, 5, 2000
 
 
 def plot_distribution(source: Source, *, ax: Axes | None = None, exact: bool = True, **where: Any) -> Figure:
-    """The share of trials that have converged by each round. With capped trials it ends at the cap, below 100%."""
+    """The share of trials that have stopped by each round. With capped trials it ends at the cap, below 100%."""
     data, cells = _chosen(source, where, lambda cell: not fixed_length(cell), "has a stopping condition")
     ax = style.canvas(ax)
-    title, labels = contrast([settings(cell) for cell in cells])
+    title, labels = legend([settings(cell) for cell in cells])
     curves = [estimates.converged_by(data, cell) for cell in cells]
     first = max(1, min((done.index[0] // 2 for done in curves if len(done)), default=1))
     keys, end, theory = [], first, False
@@ -38,27 +40,47 @@ def plot_distribution(source: Source, *, ax: Axes | None = None, exact: bool = T
             grid = np.unique(np.geomspace(min(first, last), last, 400).round())
             ax.step(grid, law.cdf(grid), where="post", color=look["color"], linewidth=4, alpha=0.3, gid="exact")
             theory = True
-        keys.append(style.key(label + f" ({estimates.percent(capped)} capped)" * bool(capped), **look))
+        keys.append(style.key(label + f" ({percent(capped)} capped)" * bool(capped), **look))
         end = max(end, last)
     _scale_rounds(ax, first, end)
     style.shares(ax)
     keys += [style.key("exact law", linewidth=4, alpha=0.3)] * theory
-    return style.finish(ax, cells, title, "round", "share of trials converged", keys)
+    return style.finish(ax, cells, title, "round", means.words(cells, "converged"), keys)
 
 
-def plot_learning(source: Source, measure: str = "at_goal", *, ax: Axes | None = None, **where: Any) -> Figure:
-    """The mean of "at_goal" or "welfare" in each recorded round, with a 95% band. Ended trials keep their last one."""
-    one_of("measure", measure, ("at_goal", "welfare"))
+def plot_learning(source: Source, measure: str | None = None, *, ax: Axes | None = None, **where: Any) -> Figure:
+    """The mean of a metric, "at_goal" or "welfare" in each recorded round, with a 95% band.
+
+    `measure` defaults to "at_goal", or to "welfare" if the game has no goal. Ended trials keep their last value.
+    A metric with a value for each agent or action gets a curve for each, if one cell is chosen and they are few.
+    Otherwise the agents' values are averaged.
+    """
     data, cells = _chosen(source, where, lambda cell: cell["recorded"]["rounds"], "has trajectories; set `record`")
+    valid = traced(cells)
+    measure = one_of("measure", column_of(measure or valid[0]), valid)
+    cells = [cell for cell in cells if measure in traced([cell])]
+    title, labels = legend([settings(cell) for cell in cells])
+    described, game = means.measures(cells[0]).get(measure), cells[0]["game"]
+    entries, y = (described.entries, described.words) if described else ("one", "share of trials at the goal")
+    if entries != "one" and len(cells) == 1 and (width := game["n" if entries == "agent" else "k"]) <= CURVES:
+        curves = [estimates.learning_curve(data, cells[0], measure, entry) for entry in range(width)]
+        title, labels = cells[0]["title"], [f"{entries} {entry + 1}" for entry in range(width)]
+    elif entries == "action":
+        raise InputError(f"{measure} has a curve for each action; choose one cell, with up to {CURVES} actions")
+    else:
+        curves = [estimates.learning_curve(data, cell, measure) for cell in cells]
+        y = {"welfare": "mean welfare", "at_goal": y}.get(measure) or means.words(cells, measure)
     ax = style.canvas(ax)
-    title, labels = contrast([settings(cell) for cell in cells])
-    keys = _draw_curves(ax, [estimates.learning_curve(data, cell, measure) for cell in cells], labels)
+    keys = _draw_curves(ax, curves, labels)
     if measure == "at_goal":
         style.shares(ax)
-    x = _round_name(cells)
-    return style.finish(
-        ax, cells, title, x, "share of trials at the goal" if measure == "at_goal" else "mean welfare", keys
-    )
+    return style.finish(ax, cells, title, _round_name(cells), y, keys)
+
+
+def traced(cells: list[Entry]) -> list[str]:
+    """The measures that these cells have in each recorded round."""
+    goal = any(cell["game"]["goal"] for cell in cells)
+    return ["at_goal"] * goal + ["welfare", *means.metrics(cells, "one", "agent", "action")]
 
 
 def plot_actions(source: Source, agent: int = 0, *, ax: Axes | None = None, **where: Any) -> Figure:
@@ -69,7 +91,7 @@ def plot_actions(source: Source, agent: int = 0, *, ax: Axes | None = None, **wh
         raise InputError(f"this plot shows one cell, and {len(cells):,} match; choose one, as in rule='urn'")
     game, seat = cells[0]["game"], whole("agent", agent, 0, cells[0]["game"]["n"] - 1)
     ax, labels = style.canvas(ax), game["labels"][seat]
-    curves = [estimates.learning_curve(data, cells[0], "actions", (seat, action)) for action in range(len(labels))]
+    curves = [estimates.learning_curve(data, cells[0], "actions", seat, action) for action in range(len(labels))]
     keys = _draw_curves(ax, curves, [f"action {label}" for label in labels])
     style.shares(ax)
     y = f"share of trials, agent {game['agents'][seat]}"
@@ -85,9 +107,9 @@ def plot_outcomes(source: Source, *, ax: Axes | None = None, **where: Any) -> Fi
     """The commonest outcomes of the last round, with 95% intervals, for games of up to 16 agents with labels."""
     data, cells = _chosen(source, where, estimates.has_outcomes, "stores outcomes, as dispersion games do not")
     ax = style.canvas(ax)
-    title, labels = contrast([settings(cell) for cell in cells])
+    title, labels = legend([settings(cell) for cell in cells])
     counts = [estimates.outcomes(data, cell) for cell in cells]
-    best = {name: share for share, name in sorted((n / c.total(), x) for c in counts for x, n in c.most_common(9))}
+    best = {name: part for part, name in sorted((n / c.total(), x) for c in counts for x, n in c.most_common(9))}
     names = sorted(best, key=lambda name: -best[name])[: OUTCOMES + 1]
     rest = any(count.keys() - set(names) for count in counts)
     keys = []
@@ -96,7 +118,8 @@ def plot_outcomes(source: Source, *, ax: Axes | None = None, **where: Any) -> Fi
         hits += [count.total() - sum(hits)] * rest
         rows, look = np.arange(len(hits)) + 0.8 * ((index + 0.5) / len(cells) - 0.5), style.look(index, len(cells))
         ax.barh(rows, np.array(hits) / count.total(), 0.7 / len(cells), color=look["color"])
-        ax.hlines(rows, *np.array([share_interval(hit, count.total()) for hit in hits]).T, color="#333333", linewidth=1)
+        shares = [share(hit, count.total()) for hit in hits]
+        ax.hlines(rows, [one.low for one in shares], [one.high for one in shares], color="#333333", linewidth=1)
         keys.append(Patch(color=look["color"], label=style.text(label, 30, 3)))
     ax.set_yticks(range(len(names) + rest), [style.text(name, 32) for name in [*names, *["all others"] * rest]])
     ax.set_ylim(max(len(names) + rest, 3) - 0.5, -0.5)
@@ -154,7 +177,9 @@ def _draw_curves(ax: Axes, curves: list[Any], labels: list[str]) -> list[Any]:
         ax.plot(curve.index, curve["mean"], linewidth=1.3, markevery=1 + len(curve) // 10, **look)
         ax.fill_between(curve.index, curve["low"], curve["high"], color=look["color"], alpha=0.18, linewidth=0)
     _scale_rounds(ax, min(curve.index[0] for curve in curves), max(curve.index[-1] for curve in curves))
-    return [style.key(label, **look) for label, look in zip(labels, looks, strict=True)]
+    bare = any((curve["low"].isna() & curve["mean"].notna()).any() for curve in curves)
+    note = [style.key("no band where trials are few, equal or skewed", linestyle="")] * bare
+    return [style.key(label, **look) for label, look in zip(labels, looks, strict=True)] + note
 
 
 def _round_name(cells: list[Entry]) -> str:
@@ -167,7 +192,7 @@ def _scale_rounds(ax: Axes, first: int, last: int) -> None:
 
 def _colouring(actions: Any, game: dict[str, Any]) -> tuple[Any, list[Any], list[str]]:
     """A kind for each choice, a colour for each kind, and their names unless they are too many."""
-    if game["disperses"] and len(actions) == game["n"]:
+    if crowd({"game": game}) and len(actions) == game["n"]:
         crowded = np.zeros(actions.shape, int)
         for at, played in enumerate(actions.T):
             _, places, counts = np.unique(played, return_inverse=True, return_counts=True)

@@ -15,11 +15,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from rich import box
     from rich.console import Console
-    from rich.table import Column, Table
 
     from blindplay.analysis.report import report
+    from blindplay.cli.result import shown_table
     from blindplay.cli.text import plain
 
     with Console(stderr=True).status("drawing"):
@@ -27,12 +26,9 @@ def execute(args: argparse.Namespace) -> int:
     console = Console()
     console.print(plain(made.summary, "bold"))
     for found in [made.growth] if made.growth.rows else made.tables:
-        table = Table(*(Column(name, overflow="fold") for name in found.header[:4]), box=box.SIMPLE_HEAD)
-        for row in found.rows[:ROWS]:
-            table.add_row(*map(plain, row[:4]))
-        table.caption = "the page has more rows" * (len(found.rows) > ROWS)
-        console.print(table)
+        console.print(shown_table(found, ROWS, 4, "the page has all"))
+    console.print(plain("Brackets hold 95% intervals.", "dim"))
     for caution in made.cautions:
         console.print(plain(caution, "yellow"))
-    console.print(plain(f"{len(made.figures)} figures as PNG and PDF, and the page: {made.page}"), soft_wrap=True)
+    console.print(plain(f"{len(made.figures)} figures, the tables, and the page: {made.page}"), soft_wrap=True)
     return 0

@@ -5,23 +5,52 @@ import re
 import time
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import Any
+from typing import NamedTuple
 
 from rich.console import Console, Group, RenderableType
 from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 from rich.text import Text
 
+from blindplay.analysis import means
+from blindplay.analysis.evidence import Entry, Evidence
 from blindplay.cli.live import PLAIN_SECONDS, Live
 from blindplay.cli.text import plain
 from blindplay.coordinator.backlog import SETUP_SECONDS, Work
-from blindplay.coordinator.digits import number
+from blindplay.coordinator.estimates import Estimate, Moments
+from blindplay.coordinator.measures import Measure, main_column, main_measure, measures
 from blindplay.coordinator.watcher import Update
+from blindplay.engine.scores import Columns
 from blindplay.studies.load import Study
-from blindplay.studies.tally import Tally
 
 LIVE_CELLS, FINAL_CELLS = 12, 60
 DRAW_SECONDS = 0.25
+
+
+class Row(NamedTuple):
+    title: str
+    trials: str = ""
+    success: str = ""  # what the next field counts
+    converged: str = ""
+    mean: str = "failed"
+
+
+class Tally:
+    """What the view knows of a cell in progress."""
+
+    def __init__(self, work: Work) -> None:
+        self.measures = measures(work.experiment)
+        self.main = _shown(self.measures, main_measure(work.experiment), str(work.experiment.stop))
+        self.moments, self.converged, self.capped = Moments(), 0, 0
+
+    def add(self, rows: Columns) -> None:
+        self.moments.add(rows[self.main.column].reshape(len(rows["trial"]), -1).mean(1))
+        self.converged += int(rows["converged"].sum())
+        self.capped += int(rows["capped"].sum())
+
+    @property
+    def trials(self) -> int:
+        return self.moments.count
 
 
 class StudyLive(Live):
@@ -47,7 +76,7 @@ class StudyLive(Live):
         self.shown = dict.fromkeys(list(self.shown)[-LIVE_CELLS:])
         for work, scores in finished:
             if work in self.shown or len(scores) < work.trials:
-                self.tallies.setdefault(work, Tally()).add(scores.rows)
+                self.tallies.setdefault(work, Tally(work)).add(scores.rows)
         self.tallies = {w: tally for w, tally in self.tallies.items() if w in self.shown or tally.trials < w.trials}
         if not update.cpus or time.perf_counter() - self.drawn < (DRAW_SECONDS if self.screen else PLAIN_SECONDS):
             return
@@ -85,20 +114,25 @@ class StudyLive(Live):
     def render(self) -> RenderableType:
         return self.waiting or self.picture
 
-    def _row(self, work: Work) -> list[str]:
-        figures = self.tallies[work].figures() | {"stop": str(work.experiment.stop)}
-        return _row(self.titles[work], work.trials, figures | {"status": "failed" if work.error else ""})
+    def _row(self, work: Work) -> Row:
+        if work.error:
+            return Row(self.titles[work])
+        tally = self.tallies[work]
+        counts = {"trials": tally.trials, "converged": tally.converged, "capped": tally.capped}
+        return _row(
+            self.titles[work], work.trials, counts, tally.measures, tally.main, *tally.main.estimates(tally.moments)
+        )
 
 
 def study_table(study: Study) -> RenderableType:
-    summary = study.table("summary")
-    cells = zip(study.cells.values(), summary.slice(0, FINAL_CELLS).to_pylist(), strict=False)
+    data = Evidence(study)
+    cells = data.cells
     lines = []
-    if len(summary) > FINAL_CELLS:
-        lines.append(f"and {len(summary) - FINAL_CELLS:,} more cells, in summary.csv")
+    if len(cells) > FINAL_CELLS:
+        lines.append(f"and {len(cells) - FINAL_CELLS:,} more cells, in summary.csv")
     lines += audit_lines(study)
-    lines.append(f"{sum(summary['trials'].to_pylist()):,} trials are stored in {study.folder}")
-    table = _table([_row(cell["title"], cell["trials"], figures) for cell, figures in cells])
+    lines.append(f"{sum(cell['figures']['trials'] for cell in cells):,} trials are stored in {study.folder}")
+    table = _table([_stored_row(data, cell) for cell in cells[:FINAL_CELLS]])
     return Group(table, *(plain(line, "dim") for line in lines))
 
 
@@ -108,29 +142,40 @@ def audit_lines(study: Study) -> list[str]:
     return [f"audit: {rounds:,} rounds of {trials:,} trials were the same on actors"] * bool(passed)
 
 
-def _table(rows: list[list[str]]) -> Table:
-    counts = [Column(name, justify="right", no_wrap=True) for name in ("trials", "converged")]
-    table = Table(Column("cell", overflow="fold"), *counts, "mean ± standard error", box=None, pad_edge=False)
+def _table(rows: list[Row]) -> Table:
+    success = " or ".join(dict.fromkeys(row.success for row in rows if row.success))
+    counts = Column("trials", justify="right", no_wrap=True), Column(plain(success), justify="right", max_width=12)
+    table = Table(Column("cell", overflow="fold"), *counts, "mean [95% interval]", box=None, pad_edge=False)
     # What every title says is said once, so that a row fits on a line.
-    titles = [re.split(r" on |, ", row[0]) for row in rows]
+    titles = [re.split(r" on |, ", row.title) for row in rows]
     common = [part for part in titles[0] if all(part in title for title in titles)] if len(rows) > 1 else []
     table.caption, table.caption_justify = plain(f"all: {', '.join(common)}") if common else None, "left"
-    for title, (whole, *figures) in zip(titles, rows, strict=True):
-        own = ", ".join(part for part in title if part not in common) if common else whole
-        table.add_row(*map(plain, [own or "-", *figures]))
+    for title, row in zip(titles, rows, strict=True):
+        own = ", ".join(part for part in title if part not in common) if common else row.title
+        table.add_row(*map(plain, [own or "-", row.trials, row.converged, row.mean]))
     return table
 
 
-def _row(title: str, wanted: int, figures: dict[str, Any]) -> list[str]:
-    if figures["status"] == "failed":
-        return [title, "", "", "failed"]
-    count = figures["trials"]
-    name = "welfare" if figures["stop"] == "never" else "rounds"
-    mean, error = figures.get(f"{name}_mean"), figures.get(f"{name}_se")
-    if figures["capped"]:
-        estimate = f"unknown: {figures['capped']:,} hit the cap"
-    elif mean is None:
-        estimate = ""
+def _stored_row(data: Evidence, cell: Entry) -> Row:
+    if cell["figures"]["status"] == "failed":
+        return Row(cell["title"])
+    found, stop = means.measures(cell), cell["columns"]["stop"]
+    main = _shown(found, main_column(stop, means.metrics([cell], "one", "agent", "action")), stop)
+    return _row(cell["title"], cell["trials"], cell["figures"], found, main, means.estimate(data, cell, main.column))
+
+
+def _shown(found: dict[str, Measure], main: str, stop: str) -> Measure:
+    """A row has room for one number, which a value for each action does not give."""
+    return means.overall(found[main_column(stop, []) if found[main].entries == "action" else main])
+
+
+def _row(title: str, wanted: int, counts: Entry, found: dict[str, Measure], main: Measure, mean: Estimate) -> Row:
+    if counts["capped"] and main.column == "rounds":
+        text = f"unknown: {counts['capped']:,} hit the cap"
     else:
-        estimate = number(mean) + ("" if error is None else f" ± {number(error, 2)}") + f" {name}"
-    return [title, f"{count:,}" + f"/{wanted:,}" * (count < wanted), f"{figures['converged']:,}", estimate]
+        text = f"{mean} {main.words.removeprefix('mean ')}" * bool(counts["trials"])
+    trials = f"{counts['trials']:,}" + f"/{wanted:,}" * (counts["trials"] < wanted)
+    if "converged" not in found:
+        return Row(title, trials, mean=text)
+    success = found["converged"].words.removeprefix("share of trials that ")
+    return Row(title, trials, success, f"{counts['converged']:,}", text)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
@@ -90,6 +89,13 @@ class Moments:
         self.sums: Any = np.zeros(3)  # of those distances, their squares and their cubes
         self.add(values)
 
+    @classmethod
+    def of_sums(cls, count: int, origin: float, sums: ArrayLike) -> Self:
+        """From the sums of `count` distances from `origin`, of their squares and of their cubes."""
+        found = cls()
+        found.count, found.origin, found.sums = count, origin, np.asarray(sums, np.float64)
+        return found
+
     def add(self, values: ArrayLike) -> None:
         """`values` is [trial] or [trial, entry]."""
         if not len(sample := np.asarray(values, np.float64)):
@@ -116,27 +122,34 @@ class Moments:
 
     def _central(self) -> tuple[Any, Any]:
         first, second, third = self.sums / self.count
-        return np.maximum(0, second - first**2), third - 3 * first * second + 2 * first**3
+        variance = second - first**2
+        return np.where(variance < 1e-13 * second, 0, variance), third - 3 * first * second + 2 * first**3
 
     def estimates(self, level: float = LEVEL) -> list[Estimate]:
         """For each entry, the mean with Student's interval."""
         with np.errstate(all="ignore"):
             variance, third = self._central()
-            # Further out in the tails, skewness does more harm.
-            needed = PER_SKEWNESS * third**2 / variance**3 * (_normal(level) / _normal(LEVEL)) ** 4
-        width, found = student(self.count, level) if self.count >= FEWEST else math.nan, []
-        for mean, se, need in zip(*(np.ravel(x).astype(float).tolist() for x in (self.mean, self.se, needed))):  # noqa: B905
+            skewness = np.float64(third / variance**1.5)
+            ends = self._ends(skewness, level) if self.count >= FEWEST else (self.mean, self.mean)
+        columns = (np.ravel(column).tolist() for column in (self.mean, self.se, skewness, *ends))
+        found = []
+        for mean, se, skew, low, high in zip(*columns, strict=True):
             if not math.isfinite(mean):
                 found.append(Estimate())
             elif self.count < FEWEST:
                 found.append(Estimate(mean, se=se, withheld=FEW))
             elif se <= 1e-14 * abs(mean):  # a rare event may not have come up yet
                 found.append(Estimate(mean, se=se, withheld=CONSTANT))
-            elif not need <= self.count:
+            elif not PER_SKEWNESS * skew * skew <= self.count:
                 found.append(Estimate(mean, se=se, withheld=SKEWED))
             else:
-                found.append(Estimate(mean, mean - width * se, mean + width * se, se))
+                found.append(Estimate(mean, low, high, se))
         return found
+
+    def _ends(self, skewness: Any, level: float) -> tuple[Any, Any]:
+        half = student(self.count, level) * self.se
+        longer = half * stretch(skewness, self.count, level)
+        return self.mean - np.where(skewness < 0, longer, half), self.mean + np.where(skewness > 0, longer, half)
 
     def estimate(self, level: float = LEVEL) -> Estimate:
         (only,) = self.estimates(level)
@@ -197,13 +210,26 @@ def paired_ratio(first: ArrayLike, second: ArrayLike, level: float = LEVEL) -> E
     if residual.withheld:
         return Estimate(ratio, withheld=residual.withheld)
     # The interval holds each ratio + d for which the mean of rest - d * bottom is not clearly other than 0.
-    count, square = len(rest), student(len(rest), level) ** 2
-    a, b = below.mean**2 - square * below.se**2, square * np.cov(rest, bottom)[0, 1] / count
-    if a <= 0:
-        return Estimate(ratio, withheld="the divisor may be 0")
-    root = math.sqrt(b * b + a * square * residual.se**2)
-    low, high = (float(ratio + (sign * root - b) / a) for sign in (-1, 1))
-    return Estimate(ratio, low, high, float(residual.se / abs(below.mean)))
+    covariance, ends = np.cov(rest, bottom)[0, 1] / len(rest), []
+    reaches = [(residual.value - residual.low) / residual.se, (residual.high - residual.value) / residual.se]
+    for sign, width in zip((-1, 1), reaches if below.mean > 0 else reaches[::-1], strict=True):
+        a, b = below.mean**2 - (width * below.se) ** 2, width**2 * covariance
+        if a <= 0:
+            return Estimate(ratio, withheld="the divisor may be 0")
+        ends.append(float(ratio + (sign * math.sqrt(b * b + a * (width * residual.se) ** 2) - b) / a))
+    return Estimate(ratio, ends[0], ends[1], float(residual.se / abs(below.mean)))
+
+
+def stretch(skewness: Any, count: int, level: float) -> Any:
+    """By what factor an interval must reach further into the long tail.
+
+    Beyond 95%, as when intervals are corrected for their number, skewness matters far more. The factor then comes from
+    Hall's cubic transformation of Student's statistic.
+    """
+    if level <= LEVEL:
+        return np.ones_like(skewness)
+    x, size = student(count, level) / math.sqrt(count), np.maximum(abs(skewness), 1e-6)
+    return np.maximum(1, 3 * (1 - np.cbrt(1 - size * (x + size / (6 * count)))) / (size * x))
 
 
 def student(count: int, level: float = LEVEL) -> float:
@@ -211,10 +237,6 @@ def student(count: int, level: float = LEVEL) -> float:
     from scipy.special import stdtrit
 
     return float(stdtrit(count - 1, (1 + level) / 2))
-
-
-def _normal(level: float) -> float:
-    return NormalDist().inv_cdf((1 + level) / 2)
 
 
 def known(values: Any) -> Any:

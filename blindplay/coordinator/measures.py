@@ -1,8 +1,11 @@
 """What is measured in a trial: the built-in columns and the metrics, with their words and their estimates."""
 
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
+
+import numpy as np
 
 from blindplay.coordinator.estimates import LEVEL, Estimate, Moments, mean_share, share
 from blindplay.engine.experiment import Experiment
@@ -21,10 +24,15 @@ class Measure:
     entries: str = "one"  # or a value for each "agent" or "action"
     least: float = -math.inf
 
+    @classmethod
+    def metric(cls, column: str, entries: str, higher_is_better: bool | None = None) -> Self:
+        return cls(column, column.replace("_", " "), higher_is_better, entries)
+
     def estimates(self, moments: Moments, capped: int = 0, cap: float = 0, level: float = LEVEL) -> list[Estimate]:
         """The mean of each entry, from trials of which `capped` were cut off after `cap` rounds."""
         if self.column == "converged":
-            return [share(round(moments.mean * moments.count) if moments.count else 0, moments.count, level)]
+            hits = np.ravel(moments.mean * moments.count) if moments.count else [0]
+            return [share(round(count), moments.count, level) for count in hits]
         if self.column == "goal_share":
             return [mean_share(moments, level)]
         found = [moments.capped_estimate(capped, cap, level)] if self.column == "rounds" else moments.estimates(level)
@@ -52,24 +60,32 @@ BUILT_IN = {
 
 def measures(experiment: Experiment) -> dict[str, Measure]:
     """Those that mean something in this experiment, by column."""
-    fixed, goal = experiment.stop.when == "never", bool(experiment.game.goal)
-    absent = {"rounds": fixed, "converged": fixed and not goal, "goal_share": not goal}
-    absent["recovery"] = not (goal and experiment.restrictions.shock)
+    metrics = [Measure.metric(x.column, x.entries, getattr(x, "higher_is_better", None)) for x in experiment.metrics]
+    return applicable(str(experiment.stop), experiment.game.goal, bool(experiment.restrictions.shock), metrics)
+
+
+def applicable(stop: str, goal: str, shock: bool, metrics: Iterable[Measure]) -> dict[str, Measure]:
+    """The measures of trials with this stop, in a game with this goal if any, where agents may crash or join."""
+    fixed = stop == "never"
+    absent = {
+        "rounds": fixed,
+        "converged": fixed and not goal,
+        "goal_share": not goal,
+        "recovery": not (goal and shock),
+    }
     found = {column: one for column, one in BUILT_IN.items() if not absent.get(column)}
     if "converged" in found:
-        words = "share of trials that " + success(str(experiment.stop), experiment.game.goal)
-        found["converged"] = replace(found["converged"], words=words)
-    for metric in experiment.metrics:
-        better = getattr(metric, "higher_is_better", None)
-        found[metric.column] = Measure(metric.column, metric.column.replace("_", " "), better, metric.entries)
-    return found
+        found["converged"] = replace(found["converged"], words=f"share of trials that {success(stop, goal)}")
+    return found | {one.column: one for one in metrics}
 
 
 def main_measure(experiment: Experiment) -> str:
     """The column that an experiment is judged by: its first metric, or else rounds, or in fixed-length play welfare."""
-    if experiment.metrics:
-        return experiment.metrics[0].column
-    return "welfare" if experiment.stop.when == "never" else "rounds"
+    return main_column(str(experiment.stop), [metric.column for metric in experiment.metrics])
+
+
+def main_column(stop: str, metrics: Sequence[str]) -> str:
+    return metrics[0] if metrics else "welfare" if stop == "never" else "rounds"
 
 
 def split_metric(metric: Any) -> tuple[str, dict[str, Any]]:

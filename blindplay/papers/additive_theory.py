@@ -13,8 +13,7 @@ from blindplay.games.theory.additivity import has_constant_difference, is_additi
 from blindplay.games.theory.equilibria import dominant_actions
 from blindplay.games.theory.pareto import is_pareto_optimal, pareto_optimal_outcomes
 from blindplay.games.theory.verdict import Outcome
-from blindplay.papers.claims import Checks, Finding, finding
-from blindplay.papers.estimates import share
+from blindplay.papers.claims import Checks, Finding, finding, share_of
 from blindplay.protocols.game import Game
 
 CHECKS = Checks("Learning unknown additive normal form games")
@@ -167,5 +166,5 @@ def _() -> Findings:
 def _() -> Findings:
     for n, m in ((3, 3), (4, 4), (4, 8), (8, 2), (6, 4)):
         games = (random_additive(n, m, seed) for seed in range(200))
-        dominated = share([not is_pareto_optimal(game, _dominant(game)[0]) for game in games])
+        dominated = share_of([not is_pareto_optimal(game, _dominant(game)[0]) for game in games])
         yield finding(f"{n} agents, {m} actions", dominated, dominated.within(0.5))

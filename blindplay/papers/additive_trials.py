@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from blindplay.coordinator.estimates import Moments, mean_share
 from blindplay.games.catalog import load_game
 from blindplay.games.theory.verdict import Outcome
-from blindplay.papers.claims import Checks, Finding, both, finding
-from blindplay.papers.estimates import Estimate, share
+from blindplay.papers.claims import Checks, Finding, always, both, finding, share_of
 from blindplay.papers.experiments import DILEMMA, SHIFTED, SIX
 from blindplay.papers.results import Results, Rows
 from blindplay.protocols.fields import Flags
@@ -40,12 +40,6 @@ def _starts(rows: Rows) -> Iterator[tuple[str, Rows]]:
         yield "Q from the top payoff" if np.isnan(initial) else f"Q from {initial:g}", own
 
 
-def _urn_success(results: Results, game: str) -> Estimate:
-    """The urn needs the dilemma shifted, which changes no preference."""
-    rows = results.rows("urn", game=SHIFTED if game == DILEMMA else game, cap=10**6, balls=50)
-    return share(_on(results, rows, 10**6, _equilibrium(game)))
-
-
 @claim(
     "urn-1-ball",
     URN,
@@ -54,7 +48,7 @@ def _urn_success(results: Results, game: str) -> Estimate:
     criterion="After 10^6 rounds, some urn favours the dominated action in 5% to 95% of trials.",
 )
 def _(results: Results) -> Findings:
-    astray = share(~_urns_hold(results, 0.5, SHIFTED, 10**6, balls=1))
+    astray = share_of(~_urns_hold(results, 0.5, SHIFTED, 10**6, balls=1))
     yield finding("1 ball", astray, astray.within(0.05, 0.95))
 
 
@@ -66,8 +60,8 @@ def _(results: Results) -> Findings:
     criterion="After 10^6 rounds, both urns favour the dominant action in every trial.",
 )
 def _(results: Results) -> Findings:
-    right = share(_urns_hold(results, 0.5, SHIFTED, 10**6))
-    yield finding("50 balls", right, right.always())
+    right = share_of(_urns_hold(results, 0.5, SHIFTED, 10**6))
+    yield finding("50 balls", right, always(right))
 
 
 @claim(
@@ -79,7 +73,7 @@ def _(results: Results) -> Findings:
 )
 def _(results: Results) -> Findings:
     early, late = (_urns_hold(results, 0.9, SHIFTED, rounds) for rounds in (10**5, 10**6))
-    between = share(late & ~early)
+    between = share_of(late & ~early)
     yield finding("50 balls", between, between.within(0.5))
 
 
@@ -91,7 +85,7 @@ def _(results: Results) -> Findings:
     criterion="In at most 10% of trials, both urns are 90% dominant after 10^5 rounds.",
 )
 def _(results: Results) -> Findings:
-    early = share(_urns_hold(results, 0.9, SHIFTED, 10**5))
+    early = share_of(_urns_hold(results, 0.9, SHIFTED, 10**5))
     yield finding("50 balls", early, early.within(most=0.1))
 
 
@@ -103,7 +97,7 @@ def _(results: Results) -> Findings:
     criterion="In most trials, both urns are 80% dominant after 10^8 rounds; in most, they are not after 10^7.",
 )
 def _(results: Results) -> Findings:
-    early, late = (share(_urns_hold(results, 0.8, SIX, rounds)) for rounds in (10**7, 10**8))
+    early, late = (share_of(_urns_hold(results, 0.8, SIX, rounds)) for rounds in (10**7, 10**8))
     holds = both(early.within(most=0.5), late.within(0.5))
     yield finding("50 balls", late, holds, f"by 10^8: {{}}; by 10^7: {early}")
 
@@ -116,10 +110,11 @@ def _(results: Results) -> Findings:
     criterion="In round 10^6 of the dilemma, it is settled on (1,1) at most half as often as the urn.",
 )
 def _(results: Results) -> Findings:
-    urn = _urn_success(results, DILEMMA)
+    # The urn needs the dilemma shifted, which changes no preference.
+    urn = share_of(_on(results, results.rows("urn", game=SHIFTED, cap=10**6, balls=50), 10**6, _equilibrium(DILEMMA)))
     for temperature, block in results.rows("constant").groupby("temperature"):
         for start, rows in _starts(block):
-            ratio = share(_on(results, rows, 10**6, _equilibrium(DILEMMA))) / urn
+            ratio = share_of(_on(results, rows, 10**6, _equilibrium(DILEMMA))) / urn
             yield finding(f"T = {temperature:g}, {start}", ratio, ratio.within(most=0.5), "{} times")
 
 
@@ -132,8 +127,8 @@ def _(results: Results) -> Findings:
 )
 def _(results: Results) -> Findings:
     for start, rows in _starts(results.rows("cooling", game=DILEMMA)):
-        there = share(_on(results, rows, 2 * 10**6, _equilibrium(DILEMMA)))
-        yield finding(start, there, there.always())
+        there = share_of(_on(results, rows, 2 * 10**6, _equilibrium(DILEMMA)))
+        yield finding(start, there, always(there))
 
 
 @claim(
@@ -145,7 +140,7 @@ def _(results: Results) -> Findings:
 )
 def _(results: Results) -> Findings:
     for start, rows in _starts(results.rows("cooling", game=DILEMMA)):
-        shifted = share(_on(results, rows, 10**5, (1, 1)) & _on(results, rows, 2 * 10**6, _equilibrium(DILEMMA)))
+        shifted = share_of(_on(results, rows, 10**5, (1, 1)) & _on(results, rows, 2 * 10**6, _equilibrium(DILEMMA)))
         yield finding(start, shifted, shifted.within(0.1))
 
 
@@ -158,7 +153,7 @@ def _(results: Results) -> Findings:
 )
 def _(results: Results) -> Findings:
     for start, rows in _starts(results.rows("cooling", game=SIX)):
-        there = share(_on(results, rows, 10**4, _equilibrium(SIX)))
+        there = share_of(_on(results, rows, 10**4, _equilibrium(SIX)))
         yield finding(start, there, there.within(0.5))
 
 
@@ -172,7 +167,7 @@ def _(results: Results) -> Findings:
 def _(results: Results) -> Findings:
     rows = results.rows("cooling", game=SIX)
     stuck = _on(results, rows, 10**5, (5, 2))
-    freed = share(_on(results, rows, 5 * 10**6, _equilibrium(SIX))[stuck])
+    freed = share_of(_on(results, rows, 5 * 10**6, _equilibrium(SIX))[stuck])
     yield finding("both initial Qs pooled", freed, freed.within(0.5), f"{{}}; trials on (6,3): {stuck.sum()}")
 
 
@@ -181,11 +176,13 @@ def _(results: Results) -> Findings:
     "Abstract",
     "Q-learning is the most successful rule.",
     value="better than the urn",
-    criterion="With the paper's schedules, it is settled on the equilibrium in round 10^6 more often than the urn.",
+    criterion="With the paper's schedules, it plays the equilibrium in a greater share of all rounds than the urn "
+    "does: of 2 x 10^6 rounds in the dilemma, and of 5 x 10^6 with six actions.",
 )
 def _(results: Results) -> Findings:
-    for game in (DILEMMA, SIX):
-        urn = _urn_success(results, game)
+    for game, shifted in ((DILEMMA, SHIFTED), (SIX, SIX)):
+        urn = mean_share(Moments(results.rows("urn-share", game=shifted)["goal_share"]))
         for start, rows in _starts(results.rows("cooling", game=game)):
-            ratio = share(_on(results, rows, 10**6, _equilibrium(game))) / urn
-            yield finding(f"{game}, {start}", ratio, ratio.within(1), "{} times")
+            learner = mean_share(Moments(rows["goal_share"]))
+            ratio, shares = learner / urn, f"{learner.texts()[0]} against {urn.texts()[0]}"
+            yield finding(f"{game}, {start}", ratio, ratio.within(1), f"{{}} times, {shares}")

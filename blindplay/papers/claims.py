@@ -5,7 +5,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from blindplay.papers.estimates import Estimate
+import numpy as np
+from numpy.typing import ArrayLike
+
+from blindplay.coordinator.estimates import Estimate, share
 
 HOLDS, SETTING, FAILS, UNDECIDED = VERDICTS = ("holds", "holds only under a stated setting", "fails", "undecided")
 
@@ -30,6 +33,17 @@ def finding(setting: str, estimate: Estimate, holds: bool | None, text: str = "{
     """`text` has a `{}` for the estimate."""
     numbers = (x if math.isfinite(x) else None for x in (estimate.value, estimate.low, estimate.high))
     return Finding(setting, text.replace("{}", str(estimate)), holds, *numbers)
+
+
+def share_of(hits: ArrayLike) -> Estimate:
+    """The share of trials that are hits."""
+    flags = np.asarray(hits, bool)
+    return share(int(flags.sum()), len(flags))
+
+
+def always(hits: Estimate) -> bool | None:
+    """One miss refutes "always", and it takes enough trials to put the share above 99%."""
+    return False if hits.value < 1 else hits.within(0.99)
 
 
 def both(first: bool | None, second: bool | None) -> bool | None:

@@ -1,12 +1,12 @@
 """The claims of "Dispersion Games" that rest on simulation."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from blindplay.analysis.growth import Kind
-from blindplay.coordinator.intervals import Z
+from blindplay.coordinator.estimates import mean
 from blindplay.games.theory.mdo import mdo_count
-from blindplay.papers.claims import Checks, Finding, both, finding
-from blindplay.papers.estimates import Estimate, mean, share
+from blindplay.papers.claims import Checks, Finding, always, both, finding, share_of
 from blindplay.papers.results import Results, Rows, growth, mean_rounds
 
 CHECKS = Checks("Dispersion Games")
@@ -21,9 +21,19 @@ def _grows(setting: str, rows: Rows, *kinds: Kind, exponents: tuple[float, float
     fit = growth(rows)
     if fit.kind == "cannot tell":
         return Finding(setting, str(fit), None)
-    parameter = Estimate(fit.parameter, fit.parameter - Z * fit.parameter_se, fit.parameter + Z * fit.parameter_se)
+    parameter = fit.estimate
     holds = both(fit.kind in kinds, parameter.within(*exponents) if exponents else True)
     return finding(setting, parameter, holds, f"{FORMS[fit.kind]}, n to {rows['n'].max():,}")
+
+
+def _nearest(setting: str, rows: Rows, *kinds: Kind) -> Finding:
+    """For claims that only set one broad class against another, which need no law to fit exactly."""
+    fit = growth(rows)
+    if fit.kind == fit.closest:
+        return _grows(setting, rows, *kinds)
+    return Finding(
+        setting, f"nearest to {fit.closest}, but no exact fit, n to {rows['n'].max():,}", fit.closest in kinds
+    )
 
 
 def _fictitious(results: Results) -> Iterator[tuple[str, Rows]]:
@@ -49,7 +59,7 @@ def _temperatures(results: Results) -> Iterator[tuple[str, Rows]]:
 def _(results: Results) -> Findings:
     for setting, rows in (("n = k", results.rows("figure-2", "naive")), ("n ≠ k", results.rows("naive-uneven"))):
         formula = [k**n / mdo_count(n, k) for n, k in zip(rows["n"].tolist(), rows["k"].tolist(), strict=True)]
-        ratio = mean(rows["rounds"] / formula, rows["capped"].any())
+        ratio = mean(rows["rounds"] / formula, rows["capped"])
         yield finding(setting, ratio, ratio.within(0.95, 1.05))
 
 
@@ -58,10 +68,10 @@ def _(results: Results) -> Findings:
     "Table 1",
     "The naive rule takes exponential time.",
     value="EXP",
-    criterion="The fitted class is exponential.",
+    criterion="An exponential fits clearly better than a power or log.",
 )
 def _(results: Results) -> Findings:
-    yield _grows("n = k", results.rows("figure-2", "naive"), "exponential")
+    yield _nearest("n = k", results.rows("figure-2", "naive"), "exponential")
 
 
 @claim(
@@ -73,8 +83,13 @@ def _(results: Results) -> Findings:
 )
 def _(results: Results) -> Findings:
     for setting, rows in _fictitious(results):
-        converged = share(rows["converged"])
-        yield finding(setting, converged, converged.always(), f"{{}}, n to {rows['n'].max()}")
+        converged = share_of(rows["converged"])
+        yield finding(setting, converged, always(converged), f"{{}}, n to {rows['n'].max()}")
+    # A million rounds would take a quarter of an hour a trial here, and a miss in fewer refutes nothing.
+    for (n, cap), rows in results.rows("fictitious-large").groupby(["n", "cap"]):
+        holds = None if rows["capped"].any() else always(share_of(rows["converged"]))
+        measured = f"{rows['converged'].sum()} of {len(rows)} trials within {cap:,} rounds, the most that was tried"
+        yield Finding(f"utility = actions in use, noise multiplied, n = {n}", measured, holds)
 
 
 @claim(
@@ -82,11 +97,11 @@ def _(results: Results) -> Findings:
     "Table 1",
     "Fictitious play takes exponential time.",
     value="EXP",
-    criterion="The fitted class is exponential.",
+    criterion="An exponential fits clearly better than a power or log.",
 )
 def _(results: Results) -> Findings:
     for setting, rows in _fictitious(results):
-        yield _grows(setting, rows, "exponential")
+        yield _nearest(setting, rows, "exponential")
 
 
 @claim(
@@ -107,11 +122,11 @@ def _(results: Results) -> Findings:
     "Table 1",
     "Q-learning takes polynomial time.",
     value="POLY",
-    criterion="The fitted class is a power, or log.",
+    criterion="Of the three classes, a power or log fits clearly best.",
 )
 def _(results: Results) -> Findings:
     for setting, rows in _temperatures(results):
-        yield _grows(setting, rows, "power", "log")
+        yield _nearest(setting, rows, "power", "log")
 
 
 @claim(
@@ -149,7 +164,7 @@ def _(results: Results) -> Findings:
 )
 def _(results: Results) -> Findings:
     for (n, k), rows in results.rows("uneven").groupby(["n", "k"]):
-        switching = share(results.traced(rows, 4000)["digest"] != results.traced(rows, 5000)["digest"])
+        switching = share_of(results.traced(rows, 4000)["digest"] != results.traced(rows, 5000)["digest"])
         yield finding(f"n = {n}, k = {k}", switching, switching.within(0.5))
 
 
@@ -164,7 +179,7 @@ def _(results: Results) -> Findings:
     for (n, k), rows in results.rows("uneven").groupby(["n", "k"]):
         uniform = k * (1 - (1 - 1 / k) ** n)  # welfare is the number of actions in use
         closed = mean((rows["welfare"] - uniform) / (min(n, k) - uniform))
-        closed = Estimate(closed.value, closed.low, closed.high, percent=True)
+        closed = replace(closed, percent=True)
         yield finding(f"n = {n}, k = {k}", closed, closed.within(0.9))
 
 
@@ -177,8 +192,8 @@ def _(results: Results) -> Findings:
 )
 def _(results: Results) -> Findings:
     for k, rows in results.rows("crowded").groupby("k"):
-        there = share(rows["converged"])
-        yield finding(f"n {'>' if k < 4 else '='} k = {k}", there, there.always())
+        there = share_of(rows["converged"])
+        yield finding(f"n {'>' if k < 4 else '='} k = {k}", there, always(there))
 
 
 @claim(
@@ -209,14 +224,22 @@ def _(results: Results) -> Findings:
     "Experimental Results",
     "The specialized strategies generally beat the learning rules.",
     value="faster",
-    criterion="At the largest n that Q-learning played, mean rounds are fewer than Q-learning's in Figure 2.",
+    criterion="At the largest n that both played, mean rounds are fewer than the learner's, at each temperature tried.",
 )
 def _(results: Results) -> Findings:
-    learning = results.rows("figure-2", "q-learning")
-    n = learning["n"].max()
+    learners = {f"Q at {setting}": rows for setting, rows in _temperatures(results)}
+    learners["fictitious play"] = results.rows("figure-2", "fictitious-play")
     for rule in ("freeze", "basic-simple", "extended-simple"):
-        ratio = mean_rounds(results.rows("figure-2", rule, n=n)) / mean_rounds(learning[learning["n"] == n])
-        yield finding(rule, ratio, ratio.within(most=1), f"{{}} times, n = {n}")
+        own, found = results.rows("figure-2", rule), []
+        for learner, rows in learners.items():
+            if n := max(set(own["n"]) & set(rows["n"]), default=0):
+                ratio = mean_rounds(own[own["n"] == n]) / mean_rounds(rows[rows["n"] == n])
+                found.append(finding(f"{rule} against {learner}", ratio, ratio.within(most=1), f"{{}} times, n = {n}"))
+        if found and all(one.holds for one in found):
+            closest = max(found, key=lambda one: one.value or 0)
+            nearest = f"{closest.measured}, {closest.setting.removeprefix(rule + ' ')}, which comes nearest"
+            found = [replace(closest, setting=f"{rule} against all", measured=nearest)]
+        yield from found
 
 
 @claim(
@@ -224,10 +247,10 @@ def _(results: Results) -> Findings:
     "footnote 6",
     "For some ratios n/k, extended simple is slower than logarithmic.",
     value="superlogarithmic",
-    criterion="As published, the fitted class is a power or exponential.",
+    criterion="As published, a power or an exponential fits clearly best.",
 )
 def _(results: Results) -> Findings:
-    yield _grows("n/k = 1.5", results.rows("footnote-6", reading="published"), "power", "exponential")
+    yield _nearest("n/k = 1.5", results.rows("footnote-6", reading="published"), "power", "exponential")
 
 
 @claim(

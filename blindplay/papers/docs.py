@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import re
 from pathlib import Path
 
 from blindplay.papers import output
@@ -26,17 +25,12 @@ def refresh(folder: Path, page: Path) -> None:
     claims = judge(Results.of(study))
     lines = [f"{output.summary(claims)} {output.READING}"]
     for paper, table in output.tables(claims).items():
-        rows = [table.header, ["---"] * len(table.header), *([*row[:-1], f"**{row[-1]}**"] for row in table.rows)]
-        lines += ["", f"### {paper}", "", *("| " + " | ".join(map(_cell, row)) + " |" for row in rows)]
+        lines += ["", f"### {paper}", "", table.markdown()]
     figure = page.parent / "img" / output.FIGURE
     figure.parent.mkdir(exist_ok=True)
     output.draw_figure(study, figure)
     figure.with_suffix(".pdf").unlink()
     page.write_text("\n".join([head + BEGIN, *lines, "", END + rest.partition(END)[2]]), encoding="utf-8")
-
-
-def _cell(text: object) -> str:
-    return re.sub(r"[|<]", r"\\\g<0>", str(text)).replace("\n", "<br>")
 
 
 if __name__ == "__main__":

@@ -41,6 +41,7 @@ def _dispersion(quick: bool) -> list[Block]:
     memories = [f"{play}:memory={memory}" for memory in (0, 5, 100)]
     favouring = [f"{extended}:emptier={power}" for power in (0, 1)]
     endless = {"stop": "never", "rounds": 5000, "record": [4000], "trials": size(1000, 50)}
+    brief = {"trials": 4, "rounds": 4000, "audit": False}  # a round takes a millisecond
     uneven = [f"dispersion:n={n},k={k}" for n, k in ((8, 16), (16, 8), (12, 8), (20, 6))]
     return [
         block("figure-2", "naive", n=few),
@@ -52,6 +53,7 @@ def _dispersion(quick: bool) -> list[Block]:
         block("utility", scaled, n=few[:7], payoff="common"),
         block("utility", play, n=_doubling(2, size(128, 64)), payoff="occupied"),
         block("utility", scaled, n=list(range(4, size(32, 20) + 1, 4)), payoff="occupied", trials=size(200, 50)),
+        *([] if quick else [block("fictitious-large", scaled, n=64, payoff="occupied", **brief)]),
         block("footnote-5", memories, n=[4, 6, 8], payoff="common", trials=size(10000, 300)),
         block("temperature", warmer, n=_doubling(2, size(256, 64)), trials=size(1000, 50)),
         block("initial-q", [learning(0.002, q) for q in (0.25, 0.75, 1.25)], n=16, rounds=2000),
@@ -80,6 +82,8 @@ def _additive(quick: bool) -> list[Block]:
         block("urn", SHIFTED, "urn:balls=50", [10**5, 10**6], 2000, 30),
         block("urn", SIX, "urn:balls=50", 10**6, 200, 20),
         *([] if quick else long_urns),
+        block("urn-share", SHIFTED, "urn:balls=50", 2 * 10**6, 100, 8),  # as long as the Q-learners below
+        block("urn-share", SIX, "urn:balls=50", 5 * 10**6, 60, 4),
         block("cooling", DILEMMA, learning("cooling=0.25"), 2 * 10**6, 400, 8),
         block("cooling", DILEMMA, "q-learning:cooling=0.25,initial=8", 2 * 10**6, 400, 4),  # twice the greatest payoff
         block("cooling", SIX, learning("cooling=0.125"), 5 * 10**6, 100, 8),

@@ -10,9 +10,10 @@ from typing import Any
 
 from blindplay.analysis import findings
 from blindplay.analysis.gallery import Sketch
-from blindplay.analysis.page import Picture, Section, Table, render
+from blindplay.analysis.page import Picture, Section, render
 from blindplay.analysis.plots import plot_convergence
 from blindplay.analysis.report import draw
+from blindplay.analysis.tables import Table
 from blindplay.papers.claims import VERDICTS, Claim
 from blindplay.studies.load import Study
 

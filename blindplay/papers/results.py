@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from blindplay.analysis.growth import Growth, fit_growth
-from blindplay.papers.estimates import Estimate, mean
+from blindplay.coordinator.estimates import Estimate, Moments, mean
 from blindplay.papers.experiments import sampled_rounds
 from blindplay.protocols.fields import Floats, Ints
 from blindplay.studies.load import Study
@@ -53,11 +53,11 @@ class Results:
 
 
 def mean_rounds(rows: Rows) -> Estimate:
-    return mean(rows["rounds"], rows["capped"].any())
+    return mean(rows["rounds"], rows["capped"])
 
 
 def growth(rows: Rows) -> Growth:
     if rows.empty or rows["capped"].any():
         return Growth("cannot tell", reason="no data" if rows.empty else "some trials hit the cap")
-    sizes = rows.groupby("n")["rounds"].agg(["mean", "sem"]).dropna()
-    return fit_growth(sizes.index, sizes["mean"], sizes["sem"])
+    sizes = {n: Moments(rounds) for n, rounds in rows.groupby("n")["rounds"] if len(rounds) > 1}
+    return fit_growth(list(sizes), [one.mean for one in sizes.values()], [one.se for one in sizes.values()])
