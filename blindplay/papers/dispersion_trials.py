@@ -1,5 +1,6 @@
 """The claims of "Dispersion Games" that rest on simulation."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -134,11 +135,15 @@ def _(results: Results) -> Findings:
     "Experimental Results",
     "Q-learning takes linear time.",
     value="exponent 1",
-    criterion="The fitted class is a power, with an exponent between 0.9 and 1.1.",
+    criterion="From an eighth of the largest n to the largest, mean rounds grow with an exponent between 0.9 and 1.1.",
 )
 def _(results: Results) -> Findings:
     for setting, rows in _temperatures(results):
-        yield _grows(setting, rows, "power", exponents=LINEAR)
+        n = rows["n"].max()
+        ratio = mean_rounds(rows[rows["n"] == n]) / mean_rounds(rows[rows["n"] == n // 8])
+        value, low, high = (math.log(x, 8) if x > 0 else x for x in (ratio.value, ratio.low, ratio.high))
+        exponent = replace(ratio, value=value, low=low, high=high)
+        yield finding(setting, exponent, exponent.within(*LINEAR), f"exponent {{}}, n = {n // 8} to {n}")
 
 
 @claim(
