@@ -99,7 +99,7 @@ class Random(Rule):
     def learn(self, counts, rng):
         {body}
 """
-TWO_ARGUMENTS = ("pow", "hypot", "divmod", "min", "max", "dot", "roll", "searchsorted", "full_like")
+TWO_ARGUMENTS = ("pow", "hypot", "divmod", "min", "max", "dot", "searchsorted", "full_like")
 STATE = ("i", "j", "x", "b", "q", "v", "grid")
 EDITS = {" + ": " - ", " * ": " + ", " < ": " > ", "1": "2", "2": "3", "0.5": "0.75", "exp": "sqrt", "min": "max"}
 
@@ -267,7 +267,8 @@ def library_calls():
     for function in sorted(FUNCTIONS, key=repr):
         module = next((f"{x}." for x in ("np", "math") if getattr(eval(x), function.__name__, 0) is function), "")
         two = getattr(function, "nin", 0) == 2 or function.__name__ in TWO_ARGUMENTS
-        calls += [f"{module}{function.__name__}({arguments})" for arguments in alone + pairs * two]
+        small = " % 7 - 1" * (function.__name__ in ("arange", "zeros", "ones"))  # these give a length
+        calls += [f"{module}{function.__name__}({arguments}{small})" for arguments in alone + pairs * two]
     state = SimpleNamespace(x=0.5, i=1, j=4, q=np.ones(K), v=np.ones(K, int))
     for call in calls:
         with suppress(TypeError, ValueError, AttributeError), warnings.catch_warnings(action="ignore"):

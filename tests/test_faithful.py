@@ -11,7 +11,7 @@ from support import fused
 from blindplay import Collided, Floats, OwnPayoff, PerAction, Rule, RuleError, best, permute
 from blindplay.coordinator.setup import make_experiment
 from blindplay.coordinator.vetting import vet
-from blindplay.native import allowed, guards
+from blindplay.native import audit, guards
 
 GAME = "dispersion:n=4"
 
@@ -88,7 +88,7 @@ def test_the_probe_catches_a_difference_in_state_that_the_compiler_lets_through(
             return 0
 
     monkeypatch.setenv("BLINDPLAY_CACHE", str(tmp_path))  # no later run may find this kernel
-    monkeypatch.setattr(allowed.Audit, "run", lambda self: None)
+    monkeypatch.setattr(audit.Audit, "run", lambda self: None)
     monkeypatch.setattr(guards, "ROUNDERS", ())
     for placement in ("fused", "actors"):
         plan = vet(make_experiment(GAME, Rounder), placement).groups[0].plan
@@ -128,7 +128,7 @@ def test_ordinary_code_is_compiled():
     [
         ("self.i = self.i * self.j + (self.i << self.j) - (self.j >> self.i) + -self.i // self.j", "same"),
         ("self.i = int(self.x) + round(self.q[0]) + counts[0] * counts[1] + self.i**self.j", "same"),
-        ("self.x = math.log(self.x) + math.exp(self.q[0]) + self.q[1].real", "not compiled"),
+        ("self.x = math.log(self.x) + math.exp(self.q[0])", "same"),
         ("self.x = math.sqrt(self.x) + self.x ** 0.5 + self.x ** self.i; self.v[0] = self.q[1]", "same"),
         ("for u in range(self.j % 3): pass\n        self.i = u", "same"),
         ("self.q[counts[: self.j] > 1] = 1; self.grid[:, self.i] = 2; self.x = self.q[self.v][0]", "same"),

@@ -101,8 +101,8 @@ class _Examination:
             "placements": self.placements,
         }
 
-    def experiment(self, game: Game, **settings: Any) -> Experiment:
-        return make_experiment(game, self.plan, **{"rounds": ROUNDS} | settings, stop="never", stress=True)
+    def experiment(self, game: Game, rounds: int = ROUNDS, **settings: Any) -> Experiment:
+        return make_experiment(game, self.plan, rounds=rounds, stop="never", stress=True, **settings)
 
     @interruptible(lambda _, experiment, *__, **___: f"testing rule {experiment.rule} on {experiment.game.name}")
     def play(self, experiment: Experiment, trials: range = range(TRIALS)) -> Scores:

@@ -1,6 +1,6 @@
 """The numba pipeline for a user's code, which either means what it does in Python or is not compiled.
 
-`allowed` says what compiles. Where that depends on the values, `guards` and `unbound` add a check that raises.
+`audit` says what compiles. Where that depends on the values, `guards` and `unbound` add a check that raises.
 """
 
 import dis
@@ -14,7 +14,7 @@ from numba.core.ir_utils import get_definition, guard
 from numba.core.typed_passes import NativeLowering, PreLowerStripPhis
 from numba.core.untyped_passes import InlineClosureLikes
 
-from blindplay.native.allowed import Audit
+from blindplay.native.audit import Audit
 from blindplay.native.fragments import Fragment
 from blindplay.native.guards import GuardedLower
 from blindplay.native.unbound import guard_variables

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import sys
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,10 @@ OUTSIDE = IndexError("index is out of bounds")
 
 
 class GuardedLower(Lower):
+    def pre_lower(self) -> None:
+        super().pre_lower()
+        self.overflowed = cgutils.alloca_once_value(self.builder, cgutils.false_bit)
+
     def fail_if(self, condition: Any, error: Exception) -> None:
         with cgutils.if_unlikely(self.builder, condition):
             self.context.call_conv.return_user_exc(self.builder, type(error), error.args)
@@ -96,6 +101,8 @@ class GuardedLower(Lower):
     def lower_inst(self, step: Any) -> None:
         if isinstance(step, ir.SetAttr) and kind(self.typeof(step.target.name).field_type(step.attr)) == "f":
             self.check_exact(step.value)
+        elif isinstance(step, ir.Return):
+            self.fail_if(self.builder.load(self.overflowed), OverflowError("math range error"))
         super().lower_inst(step)
 
     def lower_expr(self, result: Any, expr: Any) -> Any:
@@ -167,6 +174,12 @@ class GuardedLower(Lower):
         elif function in (min, max) and kind(result) == "f":
             for argument in arguments:
                 self.check_exact(argument)
+        if function is math.exp:  # raised on return, since a branch here slows a softmax by 40%
+            power, builder = self.real(arguments[0]), self.builder
+            great = builder.fcmp_ordered(">", power, REAL(math.log(sys.float_info.max)))
+            overflows = builder.and_(great, builder.fcmp_ordered("<", power, REAL(math.inf)))
+            builder.store(builder.or_(builder.load(self.overflowed), overflows), self.overflowed)
+            return super().lower_call(result, expr)
         if function is math.pow:  # as for `**`
             value = self.intrinsic("pow", *map(self.real, arguments))
         else:
