@@ -58,7 +58,7 @@ class Comparison:
     @property
     def precise(self) -> bool | None:
         """Whether the precision that was asked for was reached."""
-        return self.precision and self.precision.met([one.difference for one in self.contrasts])
+        return self.precision.met([one.difference for one in self.contrasts]) if self.precision else None
 
     def _pairs(self) -> list[dict[str, Any]]:
         """A summary for each pair of arms, whose figures are lists if the metric has several entries."""

@@ -25,8 +25,9 @@ def contrast_table(data: Evidence, cells: Sequence[Entry]) -> tuple[Table, int]:
     places = legend(common)[1] if shown else []
     for (a, b, column), (_, arms), place in zip(shown, names, places, strict=True):
         count = min(a["figures"]["trials"], b["figures"]["trials"], TRIALS)
-        measure, trials = means.overall(means.measures(a)[column]), (_first(data, x, column, count) for x in (a, b))
-        ((difference, ratio),) = paired(measure, *trials, level=corrected(len(shown)))
+        measure = means.overall(means.measures(a)[column])
+        first, second = (_first(data, cell, column, count) for cell in (a, b))
+        ((difference, ratio),) = paired(measure, first, second, corrected(len(shown)))
         rows.append([place or "all", *arms, measure.words, str(difference), str(ratio), f"{count:,}"])
     return Table(["setting", "A", "B", "measure", "A - B", "A / B", "trials"], rows), len(wanted) - len(shown)
 

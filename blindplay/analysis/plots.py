@@ -105,7 +105,7 @@ def plot_entries(source: Source, measure: str | None = None, *, ax: Axes | None 
     cells = [cell for cell in cells if measure in means.metrics([cell], "agent", "action")]
     if len(cells) > len(style.COLOURS):
         raise InputError(f"{len(cells):,} cells are too many for one plot; choose up to {len(style.COLOURS)}")
-    ax, keys, described = style.canvas(ax), [], means.measures(cells[0])[measure]
+    ax, keys, described = style.canvas(ax), list[Any](), means.measures(cells[0])[measure]
     title, labels = legend([settings(cell) for cell in cells])
     found = [means.entry_estimates(data, cell, measure) for cell in cells]
     for index, (entries, label) in enumerate(zip(found, labels, strict=True)):
