@@ -31,6 +31,11 @@ def test_a_seed_gives_the_pinned_history(case):
     assert digest(*CASES[case]) == json.loads(PINS.read_text())[case]
 
 
+def test_histories_without_restrictions_are_those_of_the_first_version():
+    first, now = (json.loads(path.read_text()) for path in (PINS.with_name("histories_1.json"), PINS))
+    assert {case for case in first if first[case] != now[case]} == {"flow, restricted", "history-rank, restricted"}
+
+
 if __name__ == "__main__":  # a pin that exists is never replaced
     pins = json.loads(PINS.read_text()) if PINS.exists() else {}
     PINS.write_text(

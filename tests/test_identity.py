@@ -17,7 +17,7 @@ import blindplay
 from blindplay import InputError, Rule
 from blindplay.actors import release, shipping
 from blindplay.coordinator.setup import make_experiment
-from blindplay.protocols.channels import Channel
+from blindplay.protocols.channel import Channel
 from blindplay.protocols.errors import BlindplayError
 from blindplay.protocols.game import Game
 from blindplay.protocols.identity import identify

@@ -14,7 +14,9 @@ from blindplay.actors.actors import Actors
 from blindplay.coordinator.ray_session import ray_session
 from blindplay.coordinator.setup import make_experiment
 from blindplay.engine.host import Host
-from blindplay.protocols.channels import CAPS
+from blindplay.protocols.channel import named_channels
+
+CAPS = [name for name, channel in named_channels().items() if not channel.basis]
 
 
 def spy_class():

@@ -4,7 +4,7 @@ import inspect
 from typing import Any
 
 from blindplay.games.catalog import named_games
-from blindplay.protocols.channels import CHANNELS
+from blindplay.protocols.channel import named_channels
 from blindplay.protocols.definition import define
 from blindplay.rules.catalog import named_rules
 
@@ -31,7 +31,9 @@ def catalog() -> dict[str, dict[str, Any]]:
         }
         for name, factory in named_games().items()
     }
-    channels = {name: _text(c) | {"gives": list(c.gives), "derived_from": c.basis} for name, c in CHANNELS.items()}
+    channels = {
+        name: _text(c) | {"gives": list(c.gives), "derived_from": c.basis} for name, c in named_channels().items()
+    }
     return {"rules": rules, "games": games, "channels": channels}
 
 

@@ -38,7 +38,7 @@ def add_experiment(parser: argparse.ArgumentParser, metric: str = METRIC) -> Non
         name, text = "--" + option.name.replace("_", "-"), option.metadata["help"].replace("%", "%%")
         if option.type is bool:
             add(name, action="store_true", help=text)
-        else:
+        elif text:
             action, shape = Several if option.name == "noise" else "store", "N" if option.type is int else "X"
             add(name, action=action, type=parse_value, metavar=shape, help=text)
     add("--stress", action="store_true", help="play a rule even where it lacks knowledge that it declares")

@@ -12,6 +12,7 @@ from blindplay.coordinator.backlog import Backlog, Chunk, Work, size_of
 from blindplay.coordinator.interrupts import abandon
 from blindplay.coordinator.jobs import POLL_SECONDS, News, Stream, orders, play_job, play_on_ray
 from blindplay.coordinator.placement import hosts_of
+from blindplay.coordinator.probe import with_line
 from blindplay.coordinator.watcher import Update
 from blindplay.coordinator.workers import Workers
 from blindplay.engine.experiment import Group
@@ -104,7 +105,7 @@ class Dispatcher:
             for place, item in news:
                 chunk, job.place = job.chunks[place], place
                 if isinstance(item, Exception):
-                    chunk.work.error = chunk.work.error or item
+                    chunk.work.error = chunk.work.error or with_line(item, chunk.work.experiment)
                     continue
                 if not job.actors:
                     self.done += item.done - chunk.latest.done
@@ -177,7 +178,7 @@ class Dispatcher:
             if work.losses >= TRIES:
                 work.error = work.error or BlindplayError(f"its process was lost {TRIES} times in a row: {cause}")
             elif not lost:
-                work.error = work.error or error
+                work.error = work.error or (error and with_line(error, work.experiment))
             job.backlog.settle(chunk)
         if lost and any(not chunk.work.error for chunk in job.chunks):
             who = "an actor" if job.actors else "a worker"

@@ -9,8 +9,8 @@ import psutil
 from blindplay.coordinator.ray_session import Node, local_cpus
 from blindplay.engine.experiment import Experiment, Group
 from blindplay.engine.fused_team import FusedTeamView
-from blindplay.engine.layouts import referee_layout
 from blindplay.engine.lockstep import trial_bytes
+from blindplay.engine.referee_layout import referee_layout
 from blindplay.protocols.errors import InputError
 
 PLACEMENTS = ("actors", "pooled", "fused")
@@ -39,8 +39,7 @@ def hosts_of(experiment: Experiment, placement: str, cpus: int) -> list[Group]:
 
 
 def fused_bytes(experiment: Experiment) -> int:
-    sides = [FusedTeamView(experiment, group) for group in experiment.groups]
-    return referee_layout(experiment).size + sum(side.desk.size + side.post.size + side.team.size for side in sides)
+    return referee_layout(experiment).size + sum(FusedTeamView(experiment, group).size for group in experiment.groups)
 
 
 def check_fits(experiment: Experiment, placement: str, nodes: Sequence[Node]) -> None:

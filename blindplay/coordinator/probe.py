@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from blindplay.engine.experiment import Experiment, Group, Recording, Stop
+from blindplay.engine.fused import play_fused
 from blindplay.engine.lockstep import LocalHosts, play_hosted
 from blindplay.engine.scores import Scores, scores_of
-from blindplay.protocols.errors import InputError, RuleError
+from blindplay.protocols.errors import BlindplayError, InputError, RuleError
 
 ROUNDS, TRIALS, STEPS = 40, 3, 20_000
+TRACED_STEPS = 300_000  # about three seconds
 TWINS = 8  # the agents of a group that are also played interpreted
 ROUNDING = {"rtol": 1e-9, "atol": 1e-9, "equal_nan": True}
 
@@ -49,6 +51,48 @@ def difference(experiment: Experiment, group: Group) -> str:
     return ""
 
 
+def referee_difference(experiment: Experiment) -> str:
+    """How a game, channels and metrics that compile play otherwise when they are interpreted, if they do."""
+    n, k = experiment.game.n, experiment.game.k
+    readings = n * max([1, *({"action": k, "agent": n}.get(x.entries, 1) for x in experiment.channels if not x.public)])
+    if (rounds := min(ROUNDS, STEPS // 4 // max(readings, k), experiment.rounds)) < 1:
+        return ""  # too large for Python to play; the compiler's own checks still hold
+    short = replace(_shortened(experiment), rounds=rounds, burn_in=0, recording=Recording(range(1, rounds + 1)))
+    python = _play(replace(short, obstacle="it is being compared"), range(1), short.groups)
+    try:
+        compiled = _play(short, range(1), short.groups)
+    except BlindplayError as error:
+        return f"only its compiled form fails ({str(error).partition(': ')[2]})"
+    if isinstance(python, RuleError) or isinstance(compiled, RuleError):
+        return ""  # the run itself reports it
+    for name, values in python.trace.items():
+        if not np.allclose(compiled.trace[name], values, **ROUNDING):  # type: ignore[arg-type]
+            return f"its {'play' if name == 'digest' else name} comes out differently in compiled code than in Python"
+    return ""
+
+
+def with_line(error: Exception, experiment: Experiment) -> Exception:
+    """Compiled code does not know where it failed, so the trial is played again in Python, if that is quick."""
+    compiled = [x for x in experiment.groups if not (x.plan.definition.builtin or x.plan.obstacle)]
+    if not hasattr(error, "trial") or not (compiled or (experiment.user_classes and not experiment.obstacle)):
+        return error
+    trial, round, reason = vars(error)["trial"], vars(error)["round"], "its fault is being traced"
+    if round * experiment.game.n > TRACED_STEPS:
+        return error
+    if isinstance(error, RuleError):
+        groups = [replace(x, plan=replace(x.plan, obstacle=reason)) if x in compiled else x for x in experiment.groups]
+        experiment = replace(experiment, groups=tuple(groups))
+    else:
+        experiment = replace(experiment, obstacle=reason)
+    try:
+        with silenced():
+            scores_of(play_fused(replace(experiment, rounds=round + 1, recording=Recording()), range(trial, trial + 1)))
+    except BlindplayError as again:
+        if vars(again).get("round") == round:
+            return again
+    return error
+
+
 def repeats(experiment: Experiment) -> bool:
     """Whether trials come out the same together as one by one, in another order and with the agents set apart."""
     short = _shortened(experiment)
@@ -72,7 +116,7 @@ def _refuse_trespass(error: RuleError) -> None:
 def _shortened(experiment: Experiment) -> Experiment:
     rounds = max(2, min(ROUNDS, STEPS // max(experiment.game.n, experiment.game.k)))
     short = replace(experiment, rounds=min(experiment.rounds, rounds), recording=Recording())
-    return short if short.stop.windowed else replace(short, stop=Stop("never"))
+    return short if short.stop.windowed or short.stop.when == "stable" else replace(short, stop=Stop("never"))
 
 
 def _play(experiment: Experiment, trials: range, groups: Sequence[Group]) -> Outcome:

@@ -9,10 +9,12 @@ import numpy as np
 
 from blindplay.engine.experiment import Experiment, Group, Recording, Stop
 from blindplay.games.catalog import GameLike, load_game
-from blindplay.protocols.channels import CAPS, implied
+from blindplay.metrics.catalog import MetricLike, load_metrics
+from blindplay.protocols.channel import Channel, implied, named_channels, noise_of
 from blindplay.protocols.definition import Plan
 from blindplay.protocols.errors import InputError, unknown
 from blindplay.protocols.game import Game
+from blindplay.protocols.kinds import is_builtin
 from blindplay.protocols.restrictions import Restrictions
 from blindplay.protocols.rule import KNOWLEDGE
 from blindplay.protocols.specs import flag, is_listed, listed, one_of, whole
@@ -20,6 +22,7 @@ from blindplay.protocols.streams import root_key
 from blindplay.rules.catalog import RuleLike, load_rule
 
 DEFAULT_CAP, DEFAULT_LENGTH = 10**6, 1000
+STABLE_WINDOWS = 1000  # the default cap, in windows of the stop `stable`
 MAX_MARKS = 10**7
 RESTRICTIONS = [option.name for option in fields(Restrictions)]
 
@@ -36,6 +39,8 @@ def make_experiment(
     record: str | int | Sequence[int] | None = None,
     record_actions: bool = False,
     record_state: str | Sequence[str] = (),
+    metric: MetricLike | Sequence[MetricLike] | None = None,
+    burn_in: int = 0,
     **restrictions: Any,
 ) -> Experiment:
     """Several rules, and several channels, are dealt to the seats in turn."""
@@ -44,8 +49,9 @@ def make_experiment(
         if name not in RESTRICTIONS:
             raise unknown("setting", name, [*RESTRICTIONS, *(make_experiment.__kwdefaults__ or ())])
     limits = Restrictions(**restrictions)
-    plans = [load_rule(one) for one in _listed(rule)]
-    caps = [one_of("channel", cap, CAPS) for cap in _listed(channel)] if channel is not None else []
+    plans = [load_rule(one) for one in listed(rule)]
+    seen = [one for plan in plans for one in plan.definition.sees]
+    caps = [_cap(cap, seen) for cap in listed(channel)] if channel is not None else []
     for what, dealt in (("rules", plans), ("channels", caps)):
         if len(dealt) > game.n:
             raise InputError(f"{len(dealt)} {what} cannot be dealt to {game.n} agents")
@@ -56,37 +62,52 @@ def make_experiment(
         _check_channels(plan, game, limits, caps[seat % len(caps)] if caps else None)
         if not flag("stress", stress):
             _check_fit(plan, game, limits)
-    condition = Stop.parse(("goal" if game.disperses else "never") if stop is None else str(stop))
+    for name in limits.noise_levels():
+        one_of("channel to blur, among those that the rules see:", name, {x.name.replace("_", "-") for x in seen})
+    condition = Stop.parse(game.default_stop if stop is None else str(stop))
     default = DEFAULT_LENGTH if condition.when == "never" else DEFAULT_CAP
+    default = max(default, STABLE_WINDOWS * condition.window * (condition.when == "stable"))
     rounds = default if rounds is None else whole("rounds", rounds, 1, 10**12)
     _check_timing(game, limits, condition, rounds, restrictions)
+    if (burn_in := whole("burn_in", burn_in, 0)) >= rounds:
+        raise InputError(f"a burn-in of {burn_in:,} rounds leaves none of the {rounds:,} to measure")
     seed = whole("seed", seed, 0, 2**63 - 1)
     groups = _deal(game, plans)
-    state = _state_names(groups, _listed(record_state))
+    state = _state_names(groups, listed(record_state))
     marks = _marks("log" if record is None and record_actions else record, rounds)
     recording = Recording(marks, flag("record_actions", record_actions), state)
     name = " + ".join(plan.name for plan in plans)
-    return Experiment(game, groups, name, rounds, condition, seed, root_key(seed, game.fingerprint), limits, recording)
+    root, metrics = root_key(seed, game.fingerprint), load_metrics(() if metric is None else listed(metric), game)
+    return Experiment(
+        game, groups, name, rounds, condition, seed, root, limits, recording, metrics=metrics, burn_in=burn_in
+    )
 
 
-def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
+def _cap(cap: Any, seen: list[type[Channel]]) -> tuple[str, set[str]]:
+    """A cap such as `collided+mdo-bit`, with the names of all channels that it gives."""
+    valid = {name: channel for name, channel in named_channels().items() if not channel.basis}
+    valid |= {channel.name: channel for channel in seen if not channel.basis}
+    names = [one_of("channel", name.strip(), valid) for name in str(getattr(cap, "name", cap)).split("+")]
+    return "+".join(names), {channel.name for name in names for channel in implied(valid[name])}
 
 
-def _check_channels(plan: Plan, game: Game, limits: Restrictions, cap: str | None) -> None:
+def _check_channels(plan: Plan, game: Game, limits: Restrictions, cap: tuple[str, set[str]] | None) -> None:
     for channel in plan.definition.sees:
         needed = channel.basis or channel.name
-        if cap:
-            given = implied(cap)
-            if needed not in given | ({"own-payoff"} if game.payoff_channel() in given else set()):
-                raise InputError(f"rule {plan.name} needs the channel {needed}, which {cap} does not give")
+        why = f"{game.name} hides it" if {needed, channel.name} & set(game.hides) else channel.objection(game)
+        if why:
+            raise InputError(f"rule {plan.name} needs the channel {channel.name}, but {why}")
+        if cap and needed not in cap[1] and not (needed == "own-payoff" and game.payoff_channel() in cap[1]):
+            raise InputError(f"rule {plan.name} needs the channel {needed}, which {cap[0]} does not give")
         if limits.sample and channel.entries in ("action", "agent"):
             raise InputError(
                 f"rule {plan.name} needs the channel {needed}, but sample={limits.sample} hides most actions; "
                 "sample-and-move plays from a sample"
             )
-        if limits.noise > 1 and channel.dtype != "float64":
-            raise InputError(f"noise on {channel.name} is a probability, so at most 1, not {limits.noise}")
+        if (noise := limits.noise_on(channel.name)) and not noise_of(channel):
+            raise InputError(f"channel {channel.name} gives whole numbers, so it needs a `blur` to say what noise does")
+        if noise > 1 and channel.dtype != "float64":
+            raise InputError(f"noise on {channel.name} is a probability, so at most 1, not {noise}")
 
 
 def _check_fit(plan: Plan, game: Game, limits: Restrictions) -> None:
@@ -105,7 +126,10 @@ def _check_timing(game: Game, limits: Restrictions, stop: Stop, rounds: int, giv
         if f"{name}_round" in given and name not in given:
             raise InputError(f"{name}_round has no effect without {name}, the share of agents that {name}")
     if limits.shock and not game.allows_absence:
-        raise InputError(f"{game.name} has no payoffs for an absent agent, so nobody can crash or join late")
+        hint = "" if is_builtin(type(game)) else "; if its code copes with one, set `allows_absence = True`"
+        raise InputError(f"{game.name} has no payoffs for an absent agent, so nobody can crash or join late{hint}")
+    if stop.when == "goal" and not game.goal:
+        raise InputError(f"{game.name} has no goal (a method `at_goal`), so `goal` could never stop it")
     limits.turnover(game.n)
     if limits.shock > rounds:
         raise InputError(f"agents would crash or join in round {limits.shock}, but only {rounds} rounds are played")
@@ -117,7 +141,13 @@ def _check_timing(game: Game, limits: Restrictions, stop: Stop, rounds: int, giv
 
 def _deal(game: Game, plans: list[Plan]) -> tuple[Group, ...]:
     """One group for each distinct plan and number of actions."""
-    lowest, highest = game.bounds()
+    needy = [plan.name for plan in plans if "bounds" in plan.definition.knows]
+    if needy and game.bounds() is None:
+        raise InputError(
+            f"rule {needy[0]} must know the least and the greatest payoff, and {game.name} does not say them; "
+            "give it a method such as `def bounds(self): return 0, 1`"
+        )
+    lowest, highest = (needy and game.bounds()) or (math.nan, math.nan)
     facts = {"n": game.n, "lowest": float(lowest), "highest": float(highest), "disperses": game.disperses}
     sizes, groups = game.action_counts, []
     turns: dict[Any, list[int]] = {}
@@ -135,19 +165,19 @@ def _deal(game: Game, plans: list[Plan]) -> tuple[Group, ...]:
     return tuple(groups)
 
 
-def _marks(record: str | int | Sequence[int] | None, rounds: int) -> tuple[int, ...]:
+def _marks(record: str | int | Sequence[int] | None, rounds: int) -> tuple[int, ...] | range:
     if record is None:
         return ()
     if is_listed(record):
         return tuple(sorted({whole("a recorded round", mark, 1) for mark in listed(record)}))
     if record == "log":  # ten a decade, the same whatever the cap
         return tuple(sorted({round(10 ** (step / 10)) for step in range(int(10 * math.log10(rounds)) + 2)}))
-    if isinstance(record, str):
+    if isinstance(record, str) and not record.strip()[:1].isdigit():
         raise InputError(f"record must be 'log' or a number of rounds, not {record!r}")
     every = whole("record", record, 1)
     if rounds // every > MAX_MARKS:
         raise InputError(f"recording every {every} of {rounds:,} rounds keeps too many; use 'log' or fewer rounds")
-    return tuple(range(every, rounds + every, every))
+    return range(every, rounds + every, every)
 
 
 def _state_names(groups: Sequence[Group], names: list[str]) -> tuple[str, ...]:

@@ -2,115 +2,175 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from blindplay.engine.experiment import Experiment
+from blindplay.engine.faults import referee_error
 from blindplay.engine.fused_team import CHOOSE, COLLECT, FusedTeam, FusedTeamView
-from blindplay.engine.layouts import referee_layout
-from blindplay.engine.referee import Referee
-from blindplay.engine.scores import Tick, gather_state, read_scores, snapshot
+from blindplay.engine.interpreted import Teams
+from blindplay.engine.record import Trace
+from blindplay.engine.referee import NEVER, Referee
+from blindplay.engine.referee_layout import referee_layout, trace_layout
+from blindplay.engine.scores import Columns, Scores, Tick, TraceReader, gather_state, read_scores, snapshot
 from blindplay.native.compiler import Kernel
-from blindplay.native.layout import Layout, Many
+from blindplay.native.interpreter import interpret
+from blindplay.native.layout import Layout, Many, Settings
 from blindplay.native.primitives import call, overwrite, wipe
 from blindplay.protocols.fields import Ints
 
-MIXED = False  # a constant that each Layout sets
-
 TICK_SECONDS = 0.05
-SHEET_BYTES = 2**20
+BATCH_BYTES = 2**20
 FIXED_STEPS = 3 * 10**7  # a run of few agents that is this long repays a compile for its own sizes
 
 
-class Batch:
-    """The scores of a batch of trials."""
+@dataclass(frozen=True)
+class LoopSettings(Settings):
+    mix: bool  # each team is a kernel of its own
 
-    scores: Any
+
+WITH: LoopSettings
+
+
+class Batch:
+    """Consecutive trials, and what is written down of them."""
+
+    records: Any
+    trace: Trace
     first: int
     count: int
     done: int
+    pause: int  # the round after which to hand back control
 
 
 class FusedLoop:
-    """Plays the trials of a sheet one after another, in the same memory."""
+    """Plays the trials of a batch one after another, in the same memory."""
 
     referee: Referee
-    side: FusedTeam
-    sides: Ints  # in a mixed population: the addresses of each side's kernel, row and table
+    team: FusedTeam
+    teams: Ints  # in a mix: the addresses of each team's kernel, row and table
     playing: bool
 
-    def run(self, sheet: Batch, budget: int) -> int:
-        """Play for about `budget` agent steps, and return what is left of them."""
-        referee = self.referee
-        while sheet.done < sheet.count and budget > 0:
+    def run(self, batch: Batch, budget: int) -> int:
+        """Play for about `budget` agent steps, or until the trace is full. Return what is left of them."""
+        referee, trace = self.referee, batch.trace
+        while batch.done < batch.count and budget > 0 and trace.count < len(trace.round):
             if not self.playing:
                 wipe(referee)
-                referee.begin(sheet.first + sheet.done)
-            while not referee.over and budget > 0:
-                if MIXED:
+                referee.begin(batch.first + batch.done)
+            referee.resume(batch.pause)
+            while not referee.paused and budget > 0:
+                if WITH.mix:
                     for phase in range(2):
-                        for at in range(len(self.sides)):
-                            budget -= call(self.sides[at, 0], self.sides[at, 1], self.sides[at, 2], referee, phase)
+                        for at in range(len(self.teams)):
+                            budget -= call(self.teams[at, 0], self.teams[at, 1], self.teams[at, 2], referee, phase)
                 else:
-                    budget -= self.side.run(referee, CHOOSE)
-                    self.side.run(referee, COLLECT)
-                referee.judge()
+                    budget -= self.team.run(referee, CHOOSE)
+                    self.team.run(referee, COLLECT)
+                referee.judge(trace)
                 budget -= 1
             self.playing = not referee.over
-            if referee.over:
-                overwrite(sheet.scores[sheet.done], referee.score)
-                sheet.done += 1
+            if self.playing:
+                break
+            overwrite(batch.records[batch.done], referee.record)
+            batch.done += 1
         return budget
+
+
+class Fused:
+    """A fused loop with its memory, and room for batches of up to `size` trials. `fixed` is as for a Kernel."""
+
+    def __init__(self, experiment: Experiment, size: int, fixed: bool = False) -> None:
+        self.experiment, self.referee = experiment, referee_layout(experiment)
+        self.teams = [FusedTeamView(experiment, group) for group in experiment.groups]
+        self.record, trace = self.referee.parts["record"], trace_layout(experiment)
+        self.size = max(1, min(size, BATCH_BYTES // self.record.size))
+        batch = Layout(Batch, {"records": Many(self.record, self.size), "trace": trace})
+        apart, given = len(self.teams) > 1 or bool(experiment.obstacle), {"referee": self.referee}
+        rows = [team.attach(team.layout.allocate()) for team in self.teams if apart]
+        if apart and not experiment.obstacle:
+            kernels = [Kernel(team.layout, self.referee) for team in self.teams]
+            places = [
+                (x.address, row.ctypes.data, x.first.table.ctypes.data) for x, row in zip(kernels, rows, strict=True)
+            ]
+            given |= {"teams": np.array(places)}  # type: ignore[dict-item]
+        elif not apart:
+            given |= {"team": self.teams[0].layout}
+        loop = Layout(FusedLoop, given, LoopSettings(mix="teams" in given))
+        row, batch_row = loop.allocate(), batch.allocate()
+        if not apart:
+            self.teams[0].attach(loop.view(row, "team"))
+        self.referee_row, self.records = loop.view(row, "referee"), batch.view(batch_row, "records")
+        self.first, self.count, self.done, self.pause = (
+            batch.view(batch_row, name) for name in ("first", "count", "done", "pause")
+        )
+        self.trace = TraceReader(experiment, trace, batch.view(batch_row, "trace"))
+        self.shared = [group.plan.shared_state(group.values) for group in experiment.groups if group.plan.obstacle]
+        self.shared += experiment.shared_states()
+        if experiment.obstacle:
+            self.interpreted = interpret(loop, row)
+            self.interpreted.team = Teams(team.interpret() for team in self.teams)
+            self._run: Any = partial(self.interpreted.run, interpret(batch, batch_row))
+        else:
+            self._run = Kernel(loop, batch, fixed and not apart, keeps_gil=experiment.interpreted).bind(row, batch_row)
+
+    @property
+    def round(self) -> int:
+        """The last one that was played in the trial at hand."""
+        return int(self.referee.view(self.referee_row, "play.round"))
+
+    def begin(self, trials: range) -> None:
+        self.first[()], self.count[()], self.done[()], self.pause[()] = trials.start, len(trials), 0, NEVER
+
+    def play(self, budget: int) -> int:
+        """Play on for about `budget` agent steps, and return how many that took."""
+        try:
+            left = self._run(budget)
+        except (Exception, SystemExit) as error:
+            trial, playing = int(self.first + self.done), int(self.referee.view(self.referee_row, "round"))
+            for team in self.teams:
+                team.blame(error, trial, playing)
+            raise referee_error(self.experiment, error, trial, self.round) from None
+        for shared in self.shared:
+            shared.verify()
+        self.trace.drain()
+        return budget - left
+
+    def state(self, names: tuple[str, ...]) -> Columns:
+        """These fields of the agents, as [1, seat, ...]."""
+        return gather_state(self.experiment, names, [(team.group.seats, team.state(names)) for team in self.teams], 1)
+
+    def scores(self) -> Scores:
+        """Of the batch, once it is over."""
+        trials, state = range(int(self.first), int(self.first + self.count)), self.experiment.recording.state
+        columns = read_scores(self.experiment, self.record, self.records[: len(trials)], trials)
+        return Scores(columns, self.trace.take(), self.state(state))
 
 
 def play_fused(experiment: Experiment, trials: range, total: int = 0) -> Iterator[Tick]:
     """`total` is the number of trials in the whole run, if these are only a part of it."""
-    referee, sides = referee_layout(experiment), [FusedTeamView(experiment, group) for group in experiment.groups]
-    mixed, score = len(sides) > 1, referee.parts["score"]
-    given: dict[str, Any] = {"side": sides[0].layout}
-    if mixed:
-        rows = [side.attach(side.layout.allocate()) for side in sides]
-        layouts = [side.layout for side in sides]
-        places = [(Kernel(x, referee).address, row.ctypes.data, x.table.ctypes.data) for x, row in zip(layouts, rows)]  # noqa: B905
-        given = {"sides": np.array(places)}
-    match = Layout(FusedLoop, {"referee": referee, "MIXED": mixed} | given)
-    batch = 1 if experiment.recording.state else max(1, SHEET_BYTES // score.size)
-    sheet = Layout(Batch, {"scores": Many(score, batch)})
     steps = experiment.game.n * experiment.rounds * (total or len(trials)) * (not experiment.interpreted)
-    fixed = not mixed and experiment.game.n <= 4 and experiment.stop.when != "goal" and steps >= FIXED_STEPS
-    match_row, sheet_row = match.allocate(), np.empty(sheet.size, np.uint8)
-    run = Kernel(match, sheet, fixed, keeps_gil=experiment.interpreted).bind(match_row, sheet_row)
-    referee_row = match.view(match_row, "referee")
-    if not mixed:
-        sides[0].attach(match.view(match_row, "side"))
-    first, count, done = (sheet.view(sheet_row, name) for name in ("first", "count", "done"))
-    scores = sheet.view(sheet_row, "scores")
-
-    watched = [group.plan.shared_state(group.values) for group in experiment.groups if group.plan.obstacle]
+    fixed = experiment.game.n <= 4 and experiment.stop.when != "goal" and steps >= FIXED_STEPS
+    fused = Fused(experiment, 1 if experiment.recording.state else len(trials), fixed)
+    lengths = fused.record.view(fused.records, "rounds")
     budget, rounds, seconds = 1.0 if experiment.interpreted else 2000.0, 0, 0.0
-    for start in range(trials.start, trials.stop, batch):
-        part = range(start, min(start + batch, trials.stop))
-        first[()], count[()], done[()] = start, len(part), 0
-        while done < count:
+    for start in range(trials.start, trials.stop, fused.size):
+        part = range(start, min(start + fused.size, trials.stop))
+        fused.begin(part)
+        while True:
             began = time.perf_counter()
-            try:
-                used = int(budget) - run(int(budget))
-            except (Exception, SystemExit) as error:
-                where = start + int(done), int(referee.view(referee_row, "play.round"))
-                for side in sides:
-                    side.blame(error, *where)
-                raise
-            took = time.perf_counter() - began
-            for shared in watched:
-                shared.verify()
-            budget = max(1.0, min(100 * budget, used * TICK_SECONDS / took))
-            played = int(score.view(scores[:done], "rounds").sum())
-            if done < count:
-                shown = snapshot(referee, referee_row[None], start + int(done))
-                seconds += time.perf_counter() - began
-                yield Tick(start - trials.start + int(done), rounds + played + shown.round, seconds, shown, None)
-        teams = [(side.group.seats, side.state(experiment.recording.state)) for side in sides]
-        finished = read_scores(experiment, score, scores[: len(part)], part, gather_state(experiment, teams, 1))
-        rounds, seconds = rounds + played, seconds + time.perf_counter() - began
-        yield Tick(part.stop - trials.start, rounds, seconds, snapshot(referee, referee_row[None], part[-1]), finished)
+            used = fused.play(int(budget))
+            budget = max(1.0, min(100 * budget, used * TICK_SECONDS / (time.perf_counter() - began)))
+            done = int(fused.done)
+            played, shown = int(lengths[:done].sum()), min(start + done, part[-1])
+            scores = fused.scores() if done == len(part) else None
+            picture = snapshot(fused.referee, fused.referee_row[None], shown)
+            seconds += time.perf_counter() - began
+            under_way = 0 if fused.referee.view(fused.referee_row, "over") else fused.round
+            yield Tick(start - trials.start + done, rounds + played + under_way, seconds, picture, scores)
+            if scores:
+                break
+        rounds += played

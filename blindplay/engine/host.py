@@ -3,37 +3,38 @@
 from functools import partial
 from typing import Annotated, Any
 
-from blindplay.engine.interpreted import explain_agent, state_of
-from blindplay.engine.layouts import Role, post_layout, team_layout
+from blindplay.engine.faults import explain_agent
+from blindplay.engine.interpreted import state_of
+from blindplay.engine.layouts import messages_layout, team_layout
 from blindplay.engine.mail import Mailbox
+from blindplay.engine.role import Role
 from blindplay.native.compiler import Kernel
 from blindplay.native.interpreter import interpret
 from blindplay.native.layout import Layout, Many
-from blindplay.protocols.definition import explain
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Indices
 from blindplay.protocols.messages import decode, encode
 
 
 class Lanes:
-    """A team and a post for each trial."""
+    """A team and its messages for each trial."""
 
     teams: Any
-    posts: Any
+    messages: Any
     called: Annotated[Indices, lambda self: self.size]
     lane: int
 
     def run(self, _: Any, count: int) -> int:
         for place in range(count):
             self.lane = lane = self.called[place]
-            self.teams[lane].step(self.posts[lane])
+            self.teams[lane].run(self.messages[lane], 0)
         return 0
 
 
 class Host:
     def assign(self, role: Role) -> None:
         """This compiles the rule."""
-        self.role, self.team, self.post = role, team_layout(role), post_layout(role)
+        self.role, self.team, self.messages = role, team_layout(role), messages_layout(role)
         self.shared = role.plan.shared_state(role.values) if role.plan.obstacle else None
         self._open(0)
 
@@ -57,8 +58,7 @@ class Host:
         except (Exception, SystemExit) as error:
             lane = int(self.layout.view(self.row, "lane"))
             agent = int(self.layout.view(self.row, "teams.current")[lane]) - 1
-            interpreted = self.role.plan.obstacle
-            cause = explain_agent(self.lanes.teams[lane].agents[agent], error) if interpreted else explain(error)
+            cause = explain_agent(self.lanes.teams[lane].agents[agent] if self.role.plan.obstacle else None, error)
             return encode({"error": cause, "lane": lane, "agent": agent})
         return encode(self.mailbox.write_moves(lanes))
 
@@ -71,10 +71,10 @@ class Host:
 
     def _open(self, size: int) -> None:
         self.layout = layout = Layout(
-            Lanes, {"size": size, "teams": Many(self.team, size), "posts": Many(self.post, size)}
+            Lanes, {"size": size, "teams": Many(self.team, size), "messages": Many(self.messages, size)}
         )
         self.row = row = layout.allocate()
-        self.mailbox, self.called = Mailbox(self.post, layout.view(row, "posts")), layout.view(row, "called")
+        self.mailbox, self.called = Mailbox(self.messages, layout.view(row, "messages")), layout.view(row, "called")
         if self.role.plan.obstacle:
             self.lanes = interpret(layout, row)
             self.run: Any = partial(self.lanes.run, None)

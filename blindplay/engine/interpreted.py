@@ -1,50 +1,60 @@
-"""Teams whose rule numba cannot compile: `Team` and `Messages` then run as ordinary Python."""
+"""Joins compiled and interpreted parts of the fused loop, for users' code that cannot be compiled."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from blindplay.engine.messages import Messages
+from blindplay.native.compiler import Kernel
 from blindplay.native.interpreter import Callback, interpret
 from blindplay.native.layout import Layout, Rows
 from blindplay.native.primitives import call
-from blindplay.protocols.definition import explain
 
 
 class Proxy:
-    """Takes a team's place in the fused loop."""
+    """Takes a detached team's place in compiled code."""
 
     address: int
 
-    def step(self, post: Messages) -> None:
-        if call(self.address, 0, 0, post, 0):
+    def run(self, messages: Messages, _: int) -> int:
+        if call(self.address, 0, 0, messages, 0):
             raise RuntimeError("the interpreted team raised")
+        return 0
 
 
-class InterpretedTeam:
-    """What a Proxy calls. It shares its post with the compiled desk."""
+class DetachedTeam:
+    """A team with a row of its own, because it or the referee is interpreted. It shares the referee's messages."""
 
-    def __init__(self, layout: Layout) -> None:
-        self.layout, self.callback = layout, Callback(self.step)
-        self.team: Any = None
+    def __init__(self, layout: Layout, compiled: bool) -> None:
+        self.layout, self.compiled, self.callback = layout, compiled, Callback(self.run)
         self.proxy = Layout(Proxy, {"address": self.callback.address})
+        self.team: Any = None  # if it is interpreted
 
-    def attach(self, post: Layout, row: Rows) -> None:
-        self.post = interpret(post, row)
+    def attach(self, layout: Layout, row: Rows) -> None:
+        self.row, self.messages = self.layout.allocate(), interpret(layout, row)
+        self.step: Callable[[int], int] | None = None
+        if self.compiled:
+            self.step = Kernel(self.layout, layout).bind(self.row, row)
 
-    def step(self) -> None:
-        if self.post.round == 1:
-            self.team = interpret(self.layout, self.layout.allocate())
-        self.team.step(self.post)
+    def run(self, *_: Any) -> None:
+        if self.messages.round == 1:
+            self.row[:] = 0
+            if not self.compiled:
+                self.team = interpret(self.layout, self.row)
+                self.step = partial(self.team.run, self.messages)
+        assert self.step
+        self.step(0)
+
+
+class Teams(list[Any]):
+    """Takes the place of the one team in an interpreted loop."""
+
+    def run(self, referee: Any, phase: int) -> int:
+        return sum(team.run(referee, phase) for team in self)
 
 
 def state_of(teams: list[Any], name: str) -> Any:
     """A field of the agents, as [trial, agent, ...]."""
     return np.array([[getattr(agent, name) for agent in team.agents] for team in teams])
-
-
-def explain_agent(agent: Any, error: BaseException) -> str:
-    """An action of the wrong type raises in the engine, when it is posted."""
-    if not isinstance(agent.action, int | np.integer) or abs(int(agent.action)) >= 2**63:
-        return f"it chose {agent.action!r}, but an action is a whole number from 0 to {agent.k - 1}"
-    return explain(error)

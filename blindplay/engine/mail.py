@@ -1,11 +1,11 @@
-"""Carries the changes to a team's posts, one post for each trial in play, as one message each way."""
+"""Carries the changes to a team's Messages in all trials in play, as one message each way."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from blindplay.engine.messages import LEARN
+from blindplay.engine.messages import HEAR
 from blindplay.native.layout import Layout, Rows
 
 Message = dict[str, Any]
@@ -16,14 +16,14 @@ class Mailbox:
     """The same class serves both ends. Only entries for agents in `who` cross, and only feedback that they may hear."""
 
     def __init__(self, layout: Layout, rows: Rows) -> None:
-        self.restricted, self.everyone = layout.constants["RESTRICTED"], layout.constants["EVERYONE"]
+        self.restricted, self.everyone = layout.settings.restrictions, layout.settings.everyone
+        self.revisions = layout.settings.revisions
         self.fields = {name: layout.view(rows, name) for name in layout.fields if name != "feedback"}
         self.alone = self.fields["who"].shape[1] == 1  # then every list holds agent 0 or nobody
-        self.columns: list[tuple[NDArray[Any], bool]] = []
+        self.columns: list[tuple[NDArray[Any], bool, NDArray[Any]]] = []
         column, path = layout.parts.get("feedback"), "feedback"
         while column:
-            shared = column.given["PUBLIC"] and column.given["shared"]
-            self.columns.append((layout.view(rows, f"{path}.values"), shared))
+            self.columns.append((layout.view(rows, f"{path}.values"), column.given["shared"], column.given["starts"]))
             column, path = column.parts.get("next"), f"{path}.next"
 
     def write_feedback(self, live: NDArray[Any]) -> Message | None:
@@ -50,12 +50,16 @@ class Mailbox:
     def write_moves(self, lanes: NDArray[Any]) -> Message:
         message: Message = {}
         message["choices"] = self.fields["choices"][self._write_list(message, lanes, "count", "who")]
+        if self.revisions:
+            message["revised"], self.fields["revised"][lanes] = self.fields["revised"][lanes], False
         if self.fields["dozed"].size:
             self._write_list(message, lanes, "dozed_count", "dozed")
         return message
 
     def read_moves(self, lanes: NDArray[Any], message: Message) -> None:
         _assign(self.fields["choices"], self._read_list(message, lanes, "count", "who"), message["choices"])
+        if self.revisions:
+            self.fields["revised"][lanes] = message["revised"]
         if self.fields["dozed"].size:
             self._read_list(message, lanes, "dozed_count", "dozed")
 
@@ -97,13 +101,24 @@ class Mailbox:
             return [(self.fields["keys"], agents)]
         due = []
         if self.restricted:
-            hears = self.fields["orders"][agents] == LEARN
+            hears = self.fields["orders"][agents] & HEAR > 0
             agents = agents[0][hears], agents[1][hears]
             due.append((self.fields["played"][:, slot], agents))
-        for values, shared in self.columns:
+        for values, shared, starts in self.columns:
+            if len(starts):
+                due.append((values[:, slot, 0], _ragged(agents, starts)))
+                continue
             index = (agents[0][np.diff(agents[0], prepend=-1) != 0], 0) if shared else agents
             due.append((values[:, slot], index))
         return due
+
+
+def _ragged(agents: Index, starts: NDArray[Any]) -> Index:
+    if isinstance(agents[1], slice):
+        return agents
+    first, widths = (np.broadcast_to(x[agents[1]], len(agents[0])) for x in (starts, np.diff(starts)))
+    ends = widths.cumsum()
+    return agents[0].repeat(widths), np.arange(widths.sum()) + (first - ends + widths).repeat(widths)
 
 
 def _assign(values: NDArray[Any], index: Index, flat: NDArray[Any]) -> None:

@@ -56,53 +56,82 @@ def scores_of(ticks: Iterable[Tick]) -> Scores:
 
 def snapshot(layout: Layout, referees: Rows, trial: int) -> Snapshot:
     """`referees` are the rows of trials in progress, of which `trial` is the first."""
-    counts = layout.view(referees[0], "play.counts")[:-1]
-    actions = layout.view(referees, "play.actions")[:SHOWN_TRIALS, :SHOWN_SEATS]
-    return Snapshot(
-        trial, int(layout.view(referees[0], "play.round")) - 1, counts[:SHOWN_ACTIONS].copy(), actions.copy()
-    )
+    k, actions = layout.parts["play"].given["k"], layout.view(referees[:SHOWN_TRIALS], "play.actions")
+    counts = layout.view(referees[0], "play.counts") if layout.settings.counts else np.bincount(actions[0], None, k)
+    shown = counts[: min(k, SHOWN_ACTIONS)].astype(np.int32), actions[:, :SHOWN_SEATS].astype(np.int32)
+    return Snapshot(trial, int(layout.view(referees[0], "play.round")), *shown)
 
 
-def read_scores(experiment: Experiment, layout: Layout, rows: Rows, trials: range, state: Columns) -> Scores:
+def read_scores(experiment: Experiment, layout: Layout, rows: Rows, trials: range) -> Columns:
     """Turn the Record rows of finished trials into columns."""
-    score = {name: layout.view(rows, name).copy() for name in layout.fields}
-    rounds, shock, fixed = score["rounds"], experiment.restrictions.shock, experiment.stop.when == "never"
-    numbers = np.arange(trials.start, trials.stop)
+    record = {name: layout.view(rows, name).copy() for name in layout.fields}
+    rounds, shock, fixed = record["rounds"], experiment.restrictions.shock, experiment.stop.when == "never"
+    counted = np.where(rounds > experiment.burn_in, rounds - experiment.burn_in, math.nan)
+    goal_rounds = record["goal_rounds"] - record["burnt_goal_rounds"] if experiment.game.goal else math.nan
     columns = {
-        "trial": numbers,
+        "trial": np.arange(trials.start, trials.stop),
         "rounds": rounds,
-        "converged": score["at_goal"] if fixed else score["stopped"],
-        "capped": ~score["stopped"] & (not fixed),
-        "first_goal": np.where(score["goal_rounds"] > 0, score["rounds_before_goal"] + 1, math.nan),
-        "goal_share": score["goal_rounds"] / rounds,
-        "welfare": score["welfare"] / rounds,
-        "regret": _best_welfare(experiment, rounds) - score["welfare"] / rounds,
-        "recovery": np.where((score["recovered"] > 0) & (shock > 0), score["recovered"] - shock, math.nan),
-        "digest": score["digest"],
+        "converged": record["at_goal"] if fixed else record["stopped"],
+        "capped": ~record["stopped"] & (not fixed),
+        "first_goal": np.where(record["goal_rounds"] > 0, record["rounds_before_goal"] + 1, math.nan),
+        "goal_share": goal_rounds / counted,
+        "welfare": record["welfare"] / counted,
+        "regret": _best_welfare(experiment, rounds, counted) - record["welfare"] / counted,
+        "recovery": np.where((record["recovered"] > 0) & (shock > 0), record["recovered"] - shock, math.nan),
+        "digest": record["digest"],
     }
-    if not experiment.game.disperses:
-        columns["outcome"] = _actions(experiment, score["outcome"])
-    if not (experiment.recording.rounds or experiment.recording.actions):
-        return Scores(columns, {}, state)
-    reached = np.arange(len(experiment.marks)) < score["traced"][:, None]
-    trace = {
-        "trial": np.repeat(numbers, score["traced"]),
-        "round": np.minimum(experiment.marks, rounds[:, None])[reached],
-        "at_goal": score["trace_goal"][reached],
-        "welfare": score["trace_welfare"][reached],
-        "digest": score["trace_digest"][reached],
-    }
-    if experiment.recording.actions:
-        trace["actions"] = _actions(experiment, score["trace_actions"][reached])
-    return Scores(columns, trace, state)
+    if not experiment.game.anonymous:
+        columns["outcome"] = _actions(experiment, record["outcome"])
+    return columns | _metrics(experiment, record["values"][:, 0])
+
+
+class TraceReader:
+    """Empties a Trace into columns."""
+
+    def __init__(self, experiment: Experiment, layout: Layout, row: Rows) -> None:
+        self.experiment, self.count = experiment, layout.view(row, "count")
+        self.arrays = {name: layout.view(row, name) for name, field in layout.fields.items() if field.kind == "array"}
+        self.parts: list[Columns] = []
+
+    @property
+    def room(self) -> int:
+        return len(self.arrays["round"]) - int(self.count)
+
+    def drain(self) -> None:
+        if self.count:
+            self.parts.append({name: values[: self.count].copy() for name, values in self.arrays.items()})
+            self.count[()] = 0
+
+    def take(self) -> Columns:
+        """All since the last call, by trial and then by round."""
+        self.drain()
+        if not self.parts:
+            return {}
+        trace, self.parts = {name: np.concatenate([part[name] for part in self.parts]) for name in self.arrays}, []
+        if (np.diff(trace["trial"]) < 0).any():
+            order = np.argsort(trace["trial"], kind="stable")
+            trace = {name: values[order] for name, values in trace.items()}
+        actions, values = trace.pop("actions"), trace.pop("values")
+        trace |= {"actions": _actions(self.experiment, actions)} if self.experiment.recording.actions else {}
+        return trace | _metrics(self.experiment, values)
+
+
+def _metrics(experiment: Experiment, values: NDArray[Any]) -> Columns:
+    columns, first = {}, 0
+    for metric in experiment.metrics:
+        columns[metric.column] = (
+            values[:, first] if metric.entries == "one" else values[:, first : first + metric.width]
+        )
+        first += metric.width
+    return columns
 
 
 def _actions(experiment: Experiment, actions: NDArray[np.int32]) -> NDArray[np.int32]:
     return np.where(actions < experiment.game.k, actions, np.int32(-1))
 
 
-def _best_welfare(experiment: Experiment, rounds: NDArray[np.int64]) -> Any:
-    """The mean, over each trial's rounds, of the best welfare of those present."""
+def _best_welfare(experiment: Experiment, rounds: NDArray[np.int64], counted: NDArray[Any]) -> Any:
+    """The mean, over each trial's counted rounds, of the best welfare of those present."""
     game, limits = experiment.game, experiment.restrictions
     if not limits.shock:
         return game.best_welfare()
@@ -110,14 +139,17 @@ def _best_welfare(experiment: Experiment, rounds: NDArray[np.int64]) -> Any:
     starts, total = sorted({1, limits.crash_round, limits.join_round}), np.zeros(len(rounds))
     for start, end in zip(starts, [*starts[1:], math.inf], strict=True):
         present = game.n - joining * (start < limits.join_round) - crashing * (start >= limits.crash_round)
-        total += game.best_welfare(present) * np.clip(rounds + 1 - start, 0, end - start)
-    return total / rounds
+        first = max(start, experiment.burn_in + 1)
+        total += game.best_welfare(present) * np.clip(rounds + 1 - first, 0, max(0, end - first))
+    return total / counted
 
 
-def gather_state(experiment: Experiment, teams: Sequence[tuple[Any, Columns]], trials: int) -> Columns:
+def gather_state(
+    experiment: Experiment, names: Sequence[str], teams: Sequence[tuple[Any, Columns]], trials: int
+) -> Columns:
     """Put the teams' [trial, agent, ...] arrays, each given with its seats, into the order of the seats."""
     state = {}
-    for name in experiment.recording.state:
+    for name in names:
         found = [(seats, values[name]) for seats, values in teams if name in values]
         shape = np.max([values.shape[2:] for _, values in found], axis=0).astype(int)
         state[name] = np.full((trials, experiment.game.n, *shape), math.nan)

@@ -1,20 +1,39 @@
 """The agents' side: calls the rule of each agent in a team. It sees the Messages and nothing else."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any
 
-from blindplay.engine.messages import LEARN, REST, Messages
-from blindplay.native.primitives import sealed, wipe
+from blindplay.engine.messages import ACT, HEAR, Messages
+from blindplay.native.layout import Settings
+from blindplay.native.primitives import overwrite, preset, same, sealed, wipe
 from blindplay.protocols.fields import Indices, Ints
 from blindplay.protocols.streams import Rng, skip
 
-# Constants that each Layout sets: what the rule uses, and how it is run.
-STARTS = LEARNS = DRAWS = SUMMARISES = SEATED = TIMED = SETTLES = DOZES = False
-RESTRICTED = DROPS = SLEEPS = False
-PROMPT = False  # an agent leaves `who` as soon as it rests, so those in it need no test
+
+@dataclass(frozen=True)
+class TeamSettings(Settings):
+    restrictions: bool
+
+    # What the rule has, or uses.
+    learn: bool
+    learn_rng: bool
+    summary: bool
+    seat: bool
+    round: bool
+    settled: bool
+    asleep: bool
+    revised: bool
+    learn_acts: bool  # `learn` may assign the action, ...
+    learn_rests: bool  # ... or may set `settled` or `asleep`
+
+    # Agents that rest leave `who`.
+    dropping: bool
+    sleepers: bool  # also those that are asleep, and not only the settled
+    prompt: bool  # they leave as soon as they rest, so those in it need no test
+    proof: bool  # a user's rule: nothing that it promises is taken on trust
 
 
-def PRESET(agent: Any, team: Any) -> None:
-    """Replaced by a function that gives state its declared first values."""
+WITH: TeamSettings
 
 
 class Team:
@@ -22,87 +41,115 @@ class Team:
 
     agents: Any
     summary: Any
-    initial: Any  # holds the first values of state that has a default
+    before: Any  # a sleeping agent as it was before `learn`
     seats: Indices  # only if the rule knows its seat
     shared: bool  # all get the same public feedback, so one summary serves them
-    joined: Annotated[Ints, lambda self: self.size * (self.RESTRICTED and self.TIMED)]  # the round of the first action
+    joined: Annotated[Ints, lambda self: self.timed]  # the round of each agent's first action
     current: int  # 1 + the agent whose rule is running, to name it if it raises
 
-    def step(self, post: Messages) -> None:
+    def run(self, messages: Messages, _: int) -> int:
         """Deliver the feedback, and choose this round's actions."""
-        if post.round == 1:
-            self.start(post)
-        elif LEARNS or DROPS:
-            self.learn(post)
-        counter = 2 * post.round
-        for place in range(post.awake()):
-            index = post.agent(place)
-            if RESTRICTED and post.orders[index] == REST:
-                post.choices[place] = 0
+        if messages.round == 1:
+            self.start(messages)
+        elif WITH.learn or WITH.dropping:
+            self.learn(messages)
+        counter = 2 * messages.round
+        for place in range(messages.awake()):
+            index = messages.agent(place)
+            if WITH.restrictions and not messages.orders[index] & ACT:
+                messages.choices[place] = 0
                 continue
             agent = self.agents[index]
-            if PROMPT or not ((SETTLES and agent.settled) or (DOZES and agent.asleep)):
+            if WITH.prompt or not ((WITH.settled and agent.settled) or (WITH.asleep and agent.asleep)):
                 self.current = index + 1
-                if TIMED:
-                    agent.round = post.round
-                    if RESTRICTED:
+                if WITH.round:
+                    agent.round = messages.round
+                    if WITH.restrictions:
                         if self.joined[index] == 0:
-                            self.joined[index] = post.round
+                            self.joined[index] = messages.round
                         agent.round -= self.joined[index] - 1
-                agent.action = agent.act(Rng(skip(post.keys[index], counter)))
-            post.choices[place] = agent.action
+                agent.action = agent.act(Rng(skip(messages.keys[index], counter)))
+                self.report(messages, agent)
+            messages.choices[place] = agent.action
         self.current = 0
+        return 0
 
-    def start(self, post: Messages) -> None:
+    def start(self, messages: Messages) -> None:
         for index in range(len(self.agents)):
             agent = self.agents[index]
-            PRESET(agent, self)
-            if SEATED:
+            preset(agent)
+            if WITH.seat:
                 agent.seat = self.seats[index]
-            if STARTS:
-                self.current = index + 1
-                agent.start(Rng(post.keys[index]))
+            self.current = index + 1
+            agent.start(Rng(messages.keys[index]))
 
-    def learn(self, post: Messages) -> None:
+    def report(self, messages: Messages, agent: Any) -> None:
+        if WITH.revised:
+            messages.revised |= bool(agent.revised)
+            agent.revised = False
+
+    def summarise(self, arguments: Any) -> None:
+        if WITH.restrictions or WITH.proof:
+            wipe(self.summary)  # it must not carry feedback that an agent did not get
+        self.summary.read(*arguments)
+
+    def learn(self, messages: Messages) -> None:
         """Afterwards `who` holds only those who are still awake."""
-        slot = post.slot if RESTRICTED else 0
-        awake, dozed, counter = 0, 0, 2 * post.round - 1
+        slot = messages.slot if WITH.restrictions else 0
+        awake, dozed, counter = 0, 0, 2 * messages.round - 1
         summarised = False
-        if SUMMARISES and not RESTRICTED and post.count > 0:
-            self.current = post.agent(0) + 1
-            self.summary.read(*post.feedback.read(0, 0))
-        for place in range(post.awake()):
-            index = post.agent(place)
+        if WITH.summary and not WITH.restrictions and messages.count > 0:
+            self.current = messages.agent(0) + 1
+            self.summarise(messages.feedback.read(0, 0))
+        for place in range(messages.awake()):
+            index = messages.agent(place)
             agent = self.agents[index]
-            held = agent.action
-            hears = not (RESTRICTED and post.orders[index] != LEARN)
-            if LEARNS and hears and (PROMPT or not (SETTLES and agent.settled)):
+            held, order = agent.action, messages.orders[index] if WITH.restrictions else ACT | HEAR
+            proven = True
+            if WITH.learn and order & HEAR and (WITH.prompt or not (WITH.settled and agent.settled)):
                 self.current = index + 1
-                if RESTRICTED:
-                    agent.action = post.played[slot, index]
-                if TIMED:
-                    agent.round = post.about - self.joined[index] + 1 if RESTRICTED else post.round - 1
-                arguments = post.feedback.read(slot, index)
-                if SUMMARISES:
-                    if RESTRICTED and not summarised:
-                        wipe(self.summary)  # it must not carry feedback that this agent did not get
-                        self.summary.read(*arguments)
+                if WITH.restrictions:
+                    agent.action = messages.played[slot, index]
+                    if WITH.learn_acts:
+                        agent.action_assigned = False
+                if WITH.round:
+                    agent.round = messages.about - self.joined[index] + 1 if WITH.restrictions else messages.round - 1
+                arguments = messages.feedback.read(slot, index)
+                if WITH.summary:
+                    if WITH.restrictions and not summarised:
+                        self.summarise(arguments)
                         summarised = self.shared
                     arguments = arguments + (sealed(self.summary),)  # noqa: RUF005
-                if DRAWS:
-                    arguments = arguments + (Rng(skip(post.keys[index], counter)),)  # noqa: RUF005
+                key = skip(messages.keys[index], counter)
+                rng = Rng(key)
+                if WITH.learn_rng:
+                    arguments = arguments + (rng,)  # noqa: RUF005
+                if WITH.proof and WITH.sleepers:
+                    proven = agent.asleep
+                    if proven:
+                        overwrite(self.before, agent)
                 agent.learn(*arguments)
-            if DROPS:
+                acted = WITH.restrictions and WITH.learn_acts and agent.action_assigned
+                if WITH.proof and WITH.sleepers and proven:
+                    # Feedback that drew nothing and changed nothing will change nothing the next time either.
+                    if WITH.restrictions and WITH.learn_acts:
+                        agent.action_assigned = False
+                    proven = rng.state == key and same(self.before, agent)
+                self.report(messages, agent)
+                if WITH.restrictions:
+                    rested = WITH.learn_rests and ((WITH.settled and agent.settled) or (WITH.asleep and agent.asleep))
+                    if not (order & ACT and (acted or rested)):
+                        agent.action = held  # `act` must not find the action that the feedback was about
+            if WITH.dropping:
                 # No branch here: who rests is a coin flip, and a missed prediction costs more than the whole step.
-                rests = (SETTLES and agent.settled) | (SLEEPS and agent.asleep)
-                if not PROMPT:
-                    rests &= agent.action == held
-                if RESTRICTED:
-                    rests &= post.orders[index] != REST
-                post.who[awake] = index
+                settles = WITH.settled and agent.settled
+                rests = settles | ((WITH.sleepers and agent.asleep) & proven & (order & HEAR > 0))
+                if not WITH.prompt:
+                    rests &= (agent.action == held) & (order & ACT > 0)
+                messages.who[awake] = index
                 awake += 1 - rests
-                if SLEEPS:
-                    post.dozed[dozed] = index
-                    dozed += rests
-        if DROPS:
-            post.count, post.dozed_count = awake, dozed
+                if WITH.sleepers:
+                    messages.dozed[dozed] = index
+                    dozed += rests & (not settles)
+        if WITH.dropping:
+            messages.count, messages.dozed_count = awake, dozed

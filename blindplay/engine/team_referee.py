@@ -1,109 +1,166 @@
 """The referee's side of one team: writes the feedback that its agents may see, and collects their actions."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
-import numpy as np
+from blindplay.engine.messages import ACT, HEAR, Messages
+from blindplay.engine.referee import AGENT, Referee
+from blindplay.native.layout import Settings
+from blindplay.protocols.fields import Indices
 
-from blindplay.engine.messages import ACT, LEARN, REST, Messages
-from blindplay.engine.referee import AGENT, IDLE, LOSS, Referee
-from blindplay.protocols.fields import Flags, Indices
 
-RESTRICTED = SLEEPS = WHOLE = WATCHING = False  # constants that each Layout sets
+@dataclass(frozen=True)
+class TeamRefereeSettings(Settings):
+    restrictions: bool
+    whole: bool  # the team is the whole population
+    sleepers: bool
+    watchlist: bool  # a sleeper needs no look until its action is joined or left
+    revisions: bool  # the rule says when it changes its policy, ...
+    switches: bool  # ... or else any change of action counts as that
+
+
+WITH: TeamRefereeSettings
 
 
 class TeamReferee:
-    seats: Indices  # unless the team is the WHOLE population
+    seats: Indices  # ascending; empty if the team is the whole population
     k: int
     refused: bool  # an agent chose an action that does not exist
 
     sleeping: int
-    sleepers: Annotated[Indices, lambda self: self.sleepers_size]
-    # WATCHING: if only this team moves and its channels are local, sleepers need no look until their action is touched.
-    watched: Annotated[Flags, lambda self: self.watched_size]
-    disturbed: bool
+    sleepers: Annotated[Indices, lambda self: self.sleepers_size]  # those that are not on the watchlist
 
     def seat(self, agent: int) -> int:
-        return agent if WHOLE else self.seats[agent]
+        return agent if WITH.whole else self.seats[agent]
 
-    def deliver(self, post: Messages, referee: Referee) -> None:
+    def agent(self, seat: int) -> int:
+        """-1 for a seat of another team."""
+        if WITH.whole:
+            return seat
+        low, high = 0, len(self.seats) - 1
+        while low < high:
+            middle = (low + high) >> 1
+            low, high = (middle + 1, high) if self.seats[middle] < seat else (low, middle)
+        return low if self.seats[low] == seat else -1
+
+    def deliver(self, messages: Messages, referee: Referee) -> None:
         """Write the feedback on the last round, ahead of this one."""
-        post.round = referee.play.round
-        if post.round == 1:
-            post.count = len(post.who)
-            for agent in range(post.count):
-                post.who[agent] = agent
-                post.keys[agent] = referee.key(AGENT, self.seat(agent))
-        if RESTRICTED:
-            self.deliver_restricted(post, referee)
-        elif post.round != 1:
-            if SLEEPS and (self.disturbed or not WATCHING):
-                self.wake(post, referee)
-            post.feedback.write(referee, 0, 0, 0, True)
-            for place in range(post.awake()):
-                agent = post.agent(place)
-                post.feedback.write(referee, 0, agent, self.seat(agent), False)
+        messages.round = referee.round
+        if messages.round == 1:
+            messages.count = len(messages.who)
+            for agent in range(messages.count):
+                messages.who[agent] = agent
+                messages.keys[agent] = referee.key(AGENT, self.seat(agent))
+        elif WITH.sleepers:
+            self.wake(messages, referee)
+        if WITH.restrictions:
+            self.deliver_restricted(messages, referee)
+        elif messages.round != 1:
+            messages.feedback.write(referee, 0, 0, 0, True)
+            for place in range(messages.awake()):
+                agent = messages.agent(place)
+                messages.feedback.write(referee, 0, agent, self.seat(agent), False)
 
-    def wake(self, post: Messages, referee: Referee) -> None:
-        awake, asleep = post.count, 0
+    def wake(self, messages: Messages, referee: Referee) -> None:
+        """Add to `who` each sleeper that is about to hear something new."""
+        if WITH.watchlist and referee.watchlist.round == referee.round - 1:
+            for place in range(referee.watchlist.count):
+                agent = self.agent(referee.watchlist.roused[place])
+                if agent >= 0:
+                    self.sleepers[self.sleeping] = agent
+                    self.sleeping += 1
+        awake, asleep = messages.count, 0
         for place in range(self.sleeping):
             agent = self.sleepers[place]
-            wakes = post.feedback.changed(referee, agent, self.seat(agent))
-            post.who[awake] = self.sleepers[asleep] = agent
+            seat = self.seat(agent)
+            if WITH.restrictions and not referee.present(seat, referee.round):
+                continue
+            wakes = messages.feedback.changed(referee, agent, seat)
+            if WITH.watchlist and not wakes:
+                referee.watchlist.add(seat, referee.play.actions[seat])
+                continue
+            if WITH.restrictions and wakes:
+                wakes = not (referee.sits_out(seat) or referee.loses(seat))
+            messages.who[awake] = self.sleepers[asleep] = agent
             awake += wakes
             asleep += 1 - wakes
-        post.count, self.sleeping, self.disturbed = awake, asleep, False
+        if WITH.watchlist and not WITH.whole:
+            self.sort(messages, messages.count, awake)
+        if WITH.restrictions:  # noise, or feedback that gets through at last, may wake them though nobody moves
+            referee.stirred |= asleep > 0
+        messages.count, self.sleeping = awake, asleep
 
-    def deliver_restricted(self, post: Messages, referee: Referee) -> None:
+    def sort(self, messages: Messages, start: int, stop: int) -> None:
+        """Shell's sort. The order in which agents were roused would tell of the other teams' moves."""
+        gap = stop - start
+        while gap > 1:
+            gap = gap // 3 + 1
+            for at in range(start + gap, stop):
+                agent = messages.who[at]
+                while at >= start + gap and messages.who[at - gap] > agent:
+                    messages.who[at] = messages.who[at - gap]
+                    at -= gap
+                messages.who[at] = agent
+
+    def deliver_restricted(self, messages: Messages, referee: Referee) -> None:
         """Feedback is written to a ring of slots, and falls due `delay` rounds later."""
-        now, slots = post.round, len(post.played)
-        fresh, about = (now - 1) % slots, now - 1 - referee.delay
-        post.about, post.slot = about, about % slots
-        if now > 1 and post.count > 0:
-            post.feedback.write(referee, fresh, 0, self.seat(0), True)
-        kept = 0
-        for place in range(post.count):
-            agent = post.who[place]
+        now, slots, fresh = messages.round, len(messages.played), 0
+        messages.about = now - 1 - referee.delay
+        if slots > 1:
+            fresh, messages.slot = (now - 1) % slots, messages.about % slots
+        if now > 1 and messages.count > 0:
+            messages.feedback.write(referee, fresh, 0, self.seat(0), True)
+        kept, reviser = 0, referee.reviser() if referee.one_revises else -1
+        for place in range(messages.count):
+            agent = messages.who[place]
             seat = self.seat(agent)
-            order = ACT if referee.present(seat, now) else REST
-            if order == ACT and referee.present(seat, now - 1):
-                post.played[fresh, agent] = referee.executed[seat]
-                post.feedback.write(referee, fresh, agent, seat, False)
-                if referee.happens(IDLE, seat, now, referee.idle):
-                    order = REST
-                elif referee.present(seat, about) and not referee.happens(LOSS, seat, about, referee.loss):
-                    order = LEARN
-            post.orders[agent] = order
-            post.who[kept] = agent
-            kept += now < referee.leaves[seat]
-        post.count = kept
+            present = referee.present(seat, now)
+            order = ACT * present
+            if present and referee.present(seat, now - 1):
+                messages.played[fresh, agent] = referee.executed[seat]
+                messages.feedback.write(referee, fresh, agent, seat, False)
+                order = ACT * (reviser < 0 or reviser == seat) + HEAR * (not referee.loses(seat))
+                order *= not referee.sits_out(seat)
+            messages.orders[agent] = order
+            messages.who[kept] = agent
+            kept += present or now < referee.arrives[seat]
+        messages.count = kept
 
-    def collect(self, post: Messages, referee: Referee) -> None:
-        play = referee.play
-        referee.stirred |= post.count > 0
-        if SLEEPS:
-            for place in range(post.dozed_count):
-                agent = post.dozed[place]
-                action = play.actions[self.seat(agent)]
-                self.sleepers[self.sleeping + place] = agent
-                if WATCHING:
-                    self.watched[action] = True
-                post.feedback.remember(agent, action)
-            self.sleeping += post.dozed_count
-            post.dozed_count = 0
-        top = np.uint64(0)  # a negative action is then the greatest of all
-        for place in range(post.awake()):  # with no branch, and in a loop of its own so that the next has no exit
-            top = max(top, np.uint64(post.choices[place]))
-        if top >= np.uint64(self.k):
+    def collect(self, messages: Messages, referee: Referee) -> None:
+        referee.stirred |= messages.count > 0
+        if WITH.revisions:
+            referee.revised |= messages.revised
+            messages.revised = False
+        if WITH.sleepers:
+            self.put_to_sleep(messages, referee)
+        outside = 0  # negative if any action is
+        for place in range(messages.awake()):  # with no branch, and in a loop of its own so that the next has no exit
+            outside |= messages.choices[place] | (self.k - 1 - messages.choices[place])
+        if outside < 0:
             self.refused = True
             raise ValueError("illegal action")
-        for place in range(post.awake()):
-            agent, action = post.agent(place), post.choices[place]
+        for place in range(messages.awake()):
+            agent, action = messages.agent(place), messages.choices[place]
             seat = self.seat(agent)
-            if RESTRICTED:
-                if post.orders[agent] != REST:
-                    referee.intended[seat] = action
-                referee.execute(seat)
-            else:
-                if WATCHING:
-                    self.disturbed |= self.watched[play.actions[seat]] | self.watched[action]
+            if not WITH.restrictions:
+                if WITH.switches:
+                    referee.revised |= action != referee.play.actions[seat]
                 referee.move(seat, action)
+            elif messages.orders[agent] & ACT:
+                if WITH.switches:
+                    referee.revised |= action != referee.intended[seat]
+                referee.intended[seat] = action
+                referee.execute(seat)
+
+    def put_to_sleep(self, messages: Messages, referee: Referee) -> None:
+        for place in range(messages.dozed_count):
+            agent = messages.dozed[place]
+            seat = self.seat(agent)
+            action = referee.play.actions[seat]
+            messages.feedback.remember(agent, referee.executed[seat] if WITH.restrictions else action)
+            if WITH.watchlist and WITH.whole:
+                referee.watchlist.add(seat, action)
+            else:  # another team may have moved already, so it needs one more look
+                self.sleepers[self.sleeping] = agent
+                self.sleeping += 1
+        messages.dozed_count = 0

@@ -11,7 +11,7 @@ from blindplay.games.arrays import EPSILON, check_size, finite_array, near_best,
 from blindplay.games.registry import named
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Flags, Floats, Ints
-from blindplay.protocols.game import Game
+from blindplay.protocols.game import EQUILIBRIUM, Game
 from blindplay.protocols.play import Play
 from blindplay.protocols.specs import format_spec, real, whole
 
@@ -23,6 +23,7 @@ class Additive(Game):
     """
 
     kind = "additive"
+    goal = EQUILIBRIUM
 
     # Each has one column more than there are actions: an absent agent gives nothing and is content.
     gifts: Floats  # [receiver, giver, action]

@@ -45,20 +45,17 @@ class Dispersion(Game):
             return 1.0 / (found + 1)
         left = play.counts[own] - 1
         if self.pays_occupied:
-            common = self.in_use(play) + int(found == 0) - int(left == 0)
+            common = play.in_use() + int(found == 0) - int(left == 0)
         else:
             common = int(play.crowding + 2 * (found - left) == play.least)
         return self.selfishness / (found + 1) + (1.0 - self.selfishness) * common
 
     def welfare(self, play: Play) -> float:
-        in_use = self.in_use(play)  # the selfish payoffs on one action add up to 1
+        in_use = play.in_use()  # the selfish payoffs on one action add up to 1
         if self.selfishness == 1.0:
             return in_use
         common = in_use if self.pays_occupied else int(play.is_mdo())
         return self.selfishness * in_use + (1.0 - self.selfishness) * play.present() * common
-
-    def in_use(self, play: Play) -> int:
-        return play.occupied - int(play.counts[self.k] > 0)
 
     def at_goal(self, play: Play) -> bool:
         return play.is_mdo()

@@ -12,7 +12,7 @@ from blindplay.games.payoffs import as_table
 from blindplay.games.registry import named
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Flags, Floats, Ints
-from blindplay.protocols.game import Game
+from blindplay.protocols.game import EQUILIBRIUM, Game
 from blindplay.protocols.play import Play
 
 MAX_AGENTS = 31  # a table has an axis per agent and one more, and parts of NumPy stop at 32
@@ -25,6 +25,7 @@ class NormalForm(Game):
     """
 
     kind = "normal-form"
+    goal = EQUILIBRIUM
     allows_absence = False
 
     # Compiled arrays have a fixed number of dimensions, so outcomes are numbered.

@@ -11,7 +11,7 @@ from blindplay.games.arrays import TIE, exceeds, finite_array, uniform
 from blindplay.games.registry import named
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Flags, Floats
-from blindplay.protocols.game import MAX_SIZE, Game
+from blindplay.protocols.game import EQUILIBRIUM, MAX_SIZE, Game
 from blindplay.protocols.play import Play
 from blindplay.protocols.specs import flag, format_spec, real, whole
 
@@ -21,6 +21,7 @@ class PartialDispersion(Game):
 
     kind = "partial"
     disperses = True
+    goal = EQUILIBRIUM
 
     bonus: Floats  # [seat, action], or a single row
     tie: float
@@ -43,7 +44,7 @@ class PartialDispersion(Game):
         return 1.0 / count + self.bonus[min(seat, len(self.bonus) - 1), action]
 
     def welfare(self, play: Play) -> float:
-        total = float(play.occupied - int(play.counts[self.k] > 0))  # the shares of one action add up to 1
+        total = float(play.in_use())  # the shares of one action add up to 1
         for seat in range(self.n):
             if play.actions[seat] < self.k:
                 total += self.bonus[min(seat, len(self.bonus) - 1), play.actions[seat]]

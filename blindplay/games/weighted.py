@@ -11,7 +11,7 @@ from blindplay.games.arrays import EPSILON, MAX_NUMBERS, TIE, finite_array, unif
 from blindplay.games.registry import named
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Floats
-from blindplay.protocols.game import Game
+from blindplay.protocols.game import EQUILIBRIUM, Game
 from blindplay.protocols.numerals import OnlyCount
 from blindplay.protocols.play import Play
 from blindplay.protocols.specs import format_spec, listed, parse_value, real, whole
@@ -22,6 +22,8 @@ class WeightedDispersion(Game):
 
     kind = "weighted"
     disperses = True
+    goal = EQUILIBRIUM
+    scratch = True
 
     weights: Floats
     tie: float
@@ -53,7 +55,7 @@ class WeightedDispersion(Game):
         return weight / (self.loads[action] + (0.0 if action == play.actions[seat] else weight))
 
     def welfare(self, play: Play) -> float:
-        return float(play.occupied - int(play.counts[self.k] > 0))  # the payoffs on one action add up to 1
+        return float(play.in_use())  # the payoffs on one action add up to 1
 
     def at_goal(self, play: Play) -> bool:
         lightest = math.inf

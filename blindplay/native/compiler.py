@@ -5,6 +5,7 @@ import hashlib
 import inspect
 import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cache
 from types import CellType, FunctionType, ModuleType
 from typing import Any
@@ -13,11 +14,11 @@ import numba
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload_method, register_model
 
-from blindplay.native import intrinsics
+from blindplay.native import intrinsics, settings  # noqa: F401 (it extends numba)
 from blindplay.native.cache import KernelCache
 from blindplay.native.faithful import Faithful
 from blindplay.native.fragments import Fragment
-from blindplay.native.layout import Layout, Rows
+from blindplay.native.layout import Layout, Rows, Settings
 from blindplay.native.views import View, ViewModel
 from blindplay.protocols import streams
 from blindplay.protocols.identity import identify
@@ -42,7 +43,7 @@ def _is_users(function: FunctionType) -> bool:
 def _rebound(function: FunctionType, constants: Mapping[str, Any], key: str, faithful: bool = False) -> FunctionType:
     """A copy whose helpers are compiled. Its name carries `key`, since cached kernels share one symbol table."""
     names = names_in(function)
-    scope = {name: constants.get(name, function.__globals__[name]) for name in names if name in function.__globals__}
+    scope = {name: function.__globals__[name] for name in names if name in function.__globals__} | dict(constants)
     scope = {name: _compiled(value, function, faithful) for name, value in scope.items()} | {"__name__": "blindplay"}
     cells = tuple(CellType(_compiled(cell.cell_contents, function, faithful)) for cell in function.__closure__ or ())
     copy = FunctionType(function.__code__, scope, function.__name__, function.__defaults__, cells)
@@ -54,6 +55,8 @@ def _compiled(value: Any, user: FunctionType, faithful: bool, path: tuple[Module
     """What a global of `user` becomes in compiled code."""
     if value is streams.Rng:
         return _rng()
+    if isinstance(value, Settings):
+        return replace(value, **{name: _compiled(x, x, False) for name, x in vars(value).items() if callable(x)})
     if isinstance(value, ModuleType) and not is_library(value, user) and value not in path:
         twin = ModuleType(value.__name__)
         for name in set(names_in(user)) & set(vars(value)):
@@ -89,7 +92,7 @@ def _view(layout: Layout, fixed: bool) -> View:
         for name, method in methods(layout.cls).items():
             faithful = bool(layout.guest) and _is_users(method)
             register = overload_method(kind, name, strict=False, jit_options=_options(bool(layout.guest), faithful))
-            register(_chooser(method, layout.constants, key, faithful))
+            register(_chooser(method, {"WITH": layout.settings} if layout.settings else {}, key, faithful))
     return _views[key]
 
 
@@ -110,7 +113,7 @@ def _key(layout: Layout, fixed: bool) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:20]
 
 
-FIRST: Any = None  # both are replaced in each copy of `_entry`
+FIRST: Any = None  # both are set in each copy of `_entry`
 SECOND: Any = None
 
 

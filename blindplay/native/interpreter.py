@@ -1,9 +1,9 @@
-"""Runs a Layout as ordinary Python, for rules that numba cannot compile."""
+"""Runs a Layout as ordinary Python, for users' code that cannot be compiled."""
 
 import copy
 import ctypes
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from types import FunctionType
 from typing import Any, get_origin
 
@@ -16,18 +16,18 @@ _classes: dict[str, Any] = {}
 
 
 def interpret(layout: Layout, row: Rows) -> Any:
-    """The engine's objects keep their fields in `row`, as compiled code does. A rule is an instance of its class."""
+    """The engine's objects keep their fields in `row`, as compiled code does. A guest is an instance of its class."""
     if layout.guest:
         return _guest_maker(layout)()
     instance = _class(layout).from_buffer(row)
+    renewals: list[Callable[[], None]] = []
     for name, field in layout.fields.items():
         part = layout.parts.get(name)
-        if part and part.guest:
-            make = _guest_maker(part)
-            value = make() if field.kind == "part" else [make() for _ in range(layout.given[name].size)]
+        if part and field.kind == "parts":
+            value: Any = [interpret(part, one) for one in layout.view(row, name)]
         elif part:
-            rows = layout.view(row, name)
-            value = interpret(part, rows) if field.kind == "part" else [interpret(part, one) for one in rows]
+            value = interpret(part, layout.view(row, name))
+            renewals += [partial(value._wipe, value)] if part.guest else value._renewals
         elif field.kind == "value":
             value = layout.given[name]
         elif field.kind == "state":
@@ -35,6 +35,7 @@ def interpret(layout: Layout, row: Rows) -> Any:
         else:  # a memoryview yields Python's numbers, and not NumPy's
             value = memoryview(layout.given[name] if field.kind == "table" else layout.view(row, name))  # type: ignore[arg-type]
         setattr(instance, name, value)
+    instance._row, instance._renewals = row, renewals
     return instance
 
 
@@ -42,17 +43,39 @@ def _class(layout: Layout) -> Any:
     """A row starts with its numbers, which lie as they would in a C structure."""
     if layout.key not in _classes:
         members: dict[str, Any] = {
-            name: FunctionType(method.__code__, method.__globals__ | layout.constants)
+            name: FunctionType(method.__code__, method.__globals__ | {"WITH": layout.settings})
             for name, method in methods(layout.cls).items()
         }
         numbers = [(name, field.dtype) for name, field in layout.fields.items() if field.kind == "state"]
         members["_fields_"] = [(name, np.ctypeslib.as_ctypes_type(dtype)) for name, dtype in numbers]
+        members |= {"_wipe": staticmethod(_wipe_row), "_sealed": cached_property(Sealed)}
         _classes[layout.key] = type(layout.cls.__name__, (ctypes.Structure,), members)
     return _classes[layout.key]
 
 
+def _wipe_row(instance: Any) -> None:
+    instance._row[:] = 0
+    for renew in instance._renewals:
+        renew()
+
+
+class Sealed:
+    """An object of the engine as a guest sees it: with NumPy's arrays, and with no way to change it."""
+
+    def __init__(self, target: Any) -> None:
+        arrays = {name: np.asarray(x.toreadonly()) for name, x in vars(target).items() if isinstance(x, memoryview)}
+        vars(self).update(arrays, _target=target)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._target, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"`{name}` can be read, but not assigned")
+
+
 @lru_cache(maxsize=16)
 def _guest_maker(layout: Layout) -> Callable[[], Any]:
+    changeable = {name: x for name, x in layout.given.items() if not isinstance(x, int | float | str)}
     fresh: dict[str, Callable[[], Any]] = {}
     for name, hint in layout.hints.items():
         field, kind = layout.fields.get(name), get_origin(hint) or hint
@@ -60,15 +83,23 @@ def _guest_maker(layout: Layout) -> Callable[[], Any]:
             fresh[name] = partial(np.zeros, layout.shape(name), field.dtype)
         elif name not in layout.given and kind in (int, float, bool, str, list, dict, set):
             fresh[name] = kind
-    given = {**layout.given, "_state": frozenset(fresh)}
-    changeable = {name: x for name, x in layout.given.items() if not isinstance(x, int | float | str)}
-    fresh = {name: partial(copy.deepcopy, x) for name, x in changeable.items()} | fresh
+
+    def renew(instance: Any) -> None:
+        vars(instance).clear()
+        vars(instance).update(layout.given, **copy.deepcopy(changeable), _wipe=renew)
+        vars(instance).update({name: new() for name, new in fresh.items()})
 
     def make() -> Any:
-        instance = layout.cls()
-        vars(instance).update(given, **{name: new() for name, new in fresh.items()})
+        renew(instance := cls.__new__(cls))
         return instance
 
+    cls: Any = layout.cls
+    if watched := {name for name in layout.fields if f"{name}_assigned" in layout.fields}:
+
+        def assign(instance: Any, name: str, value: Any) -> None:
+            vars(instance).update({name: value} | ({f"{name}_assigned": True} if name in watched else {}))
+
+        cls = type(cls.__name__, (cls,), {"__setattr__": assign})
     return make
 
 

@@ -7,10 +7,23 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload
 
 from blindplay.native import primitives
-from blindplay.native.views import BYTE, WORD, Span, View, element, make_array, pack, store, unpack, word
+from blindplay.native.views import (
+    BYTE,
+    WORD,
+    Span,
+    View,
+    element,
+    make_array,
+    number,
+    pack,
+    set_field,
+    store,
+    unpack,
+    word,
+)
 from blindplay.protocols import streams
 
 POINTER, WIDE = BYTE.as_pointer(), ir.IntType(128)
@@ -28,6 +41,12 @@ def _on_words(emit: Callable[..., Any]) -> Any:
 
 def _scale(builder: Any, a: Any, size: Any) -> Any:
     return builder.trunc(builder.lshr(builder.mul(builder.zext(a, WIDE), builder.zext(size, WIDE)), WIDE(64)), WORD)
+
+
+@overload(float, strict=False)
+def _float_of_flag(flag: Any) -> Any:
+    """Numba lacks `float(a > b)`."""
+    return (lambda flag: 1.0 if flag else 0.0) if isinstance(flag, types.Boolean) else None
 
 
 @intrinsic
@@ -49,21 +68,44 @@ def overwrite(typing_context: Any, target: View, source: View) -> Any:
 
 
 @intrinsic
+def preset(typing_context: Any, view: View) -> Any:
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
+        for name, field in view.fields.items():
+            if field.preset:
+                dtype = view.field_type(name)
+                value = number(context, builder, word(builder, view, unpack(builder, args[0])[1], field.preset), dtype)
+                set_field(context, builder, types.none(view, dtype), (args[0], value), name)
+
+    return types.none(view), emit
+
+
+@intrinsic
+def same(typing_context: Any, one: View, other: View) -> Any:
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        (row, table), (twin, _) = (unpack(builder, value) for value in args)
+        kind = ir.FunctionType(ir.IntType(32), [POINTER, POINTER, WORD])
+        memcmp = cgutils.get_or_insert_function(builder.module, kind, "memcmp")
+        return cgutils.is_null(builder, builder.call(memcmp, [row, twin, word(builder, one, table, 0)]))
+
+    return types.boolean(one, one), emit
+
+
+@intrinsic
 def sealed(typing_context: Any, view: View) -> Any:
-    twin = type(view)(view.label, view.fields, view.parts, view.guest, sealed=True)
+    twin = type(view)(view.label, view.fields, view.parts, guest=True, sealed=True)
     twin.fixed = copy.copy(view.fixed)
     return twin(view), lambda context, builder, sig, args: args[0]
 
 
 @intrinsic
-def line(typing_context: Any, span: Span, i: Any, j: Any) -> Any:
+def line(typing_context: Any, span: Span, i: Any, j: Any, start: Any, size: Any) -> Any:
     result = types.Array(span.element, 1, "C", readonly=True)
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        start = element(context, builder, span, args[0], [args[1], args[2], WORD(0)])
-        return make_array(context, builder, result, start, [builder.extract_value(args[0], [1, 2])])
+        start = element(context, builder, span, args[0], args[1:4])
+        return make_array(context, builder, result, start, [args[4]])
 
-    return result(span, types.int64, types.int64), emit
+    return result(span, *[types.int64] * 4), emit
 
 
 @intrinsic
@@ -112,6 +154,8 @@ INTRINSICS: dict[Any, Any] = {
     streams.scale: _on_words(_scale),
     primitives.wipe: wipe,
     primitives.overwrite: overwrite,
+    primitives.preset: preset,
+    primitives.same: same,
     primitives.sealed: sealed,
     primitives.line: line,
     primitives.call: call,

@@ -8,15 +8,16 @@ every size.
 import hashlib
 import math
 import struct
-from collections.abc import Mapping
-from functools import cache, cached_property
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
 from types import FunctionType, SimpleNamespace
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from blindplay.protocols.fields import shape_of
+from blindplay.protocols.fields import dtype_of, shape_of
 from blindplay.protocols.identity import identify
 from blindplay.protocols.inspection import field_hints, methods
 
@@ -36,6 +37,12 @@ class Field(NamedTuple):
     at: int
     dtype: str = ""
     ndim: int = 0
+    preset: int = 0  # the word that holds the first value of a number of the state, unless that is zero
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What a class of the engine is compiled for. Its methods read them as `WITH.name`, at no cost."""
 
 
 class Many(NamedTuple):
@@ -50,31 +57,40 @@ _own_hash = cache(lambda cls: identify(list(methods(cls).items())))
 _field = cache(Field)  # a study of tiny cells spends most of its time on layouts
 
 
-@cache
-def _key(structure: tuple[Any, ...], constants: tuple[tuple[str, Any], ...]) -> str:
-    named = [(name, identify(value) if isinstance(value, FunctionType) else value) for name, value in constants]
+_dtype = cache(dtype_of)
+
+
+@lru_cache(maxsize=4096)
+def _key(structure: tuple[Any, ...], settings: Settings | None) -> str:
+    named = [identify(x) if isinstance(x, FunctionType) else x for x in getattr(settings, "__dict__", {}).values()]
     return hashlib.sha256(repr((structure, named)).encode()).hexdigest()[:20]
 
 
-@cache
-def _dtype(array_hint: Any) -> str | None:
-    """The x of NDArray[x]. NDArray[Any] leaves it to the constant DTYPE."""
-    element = get_args(array_hint)[-1]
-    element = (get_args(element) or [element])[0]
-    return None if element is Any else np.dtype(element).name
+def _word(value: Any) -> int:
+    return struct.unpack("q", struct.pack("d", value))[0] if isinstance(value, float | np.floating) else int(value)
 
 
 class Layout:
-    """`given` holds the read-only fields, the parts, whatever shapes are computed from, and in capitals the constants
-    that replace the globals of that name in the methods. Other annotated fields are state.
+    """`given` holds the read-only fields, the parts, and whatever shapes are computed from. Other annotated fields
+    are state, and so are those in `preset`, which start at their given values. Arrays declared as NDArray[Any] get
+    `settings.dtype`. Assigning a field `x` also sets the field `x_assigned`, if there is one.
 
-    `guest` is the hash of a rule's code. A guest gets ordinary arrays with bounds checks; the engine's are unchecked.
+    `guest` is the hash of a rule's, game's or metric's code. A guest gets ordinary arrays with bounds checks; the
+    engine's are unchecked.
     """
 
-    def __init__(self, cls: type, given: Mapping[str, Any], hints: Mapping[str, Any] | None = None, guest: str = ""):
+    def __init__(
+        self,
+        cls: type,
+        given: Mapping[str, Any],
+        settings: Settings | None = None,
+        hints: Mapping[str, Any] | None = None,
+        guest: str = "",
+        preset: Collection[str] = (),
+    ) -> None:
         self.cls, self.given, self.guest = cls, given, guest
+        self.settings: Any = settings
         self.hints = _own_hints(cls) if hints is None else hints
-        self.constants = {name: value for name, value in given.items() if name.isupper() and not guest}
         self.fields: dict[str, Field] = {}
         self.parts: dict[str, Layout] = {}
         self.words = [0]  # the first is the size of a row
@@ -82,14 +98,16 @@ class Layout:
         self.size = 0
         self.constant_sizes: dict[int, int] = {}  # words that are the same whatever n and k are, by position
         self._varies = False  # whether `size` so far depends on n or k
-        state = [(name, SCALARS[hint]) for name, hint in self.hints.items() if name not in given and hint in SCALARS]
+        numbers = [(name, SCALARS[hint]) for name, hint in self.hints.items() if hint in SCALARS]
+        state = [(name, dtype) for name, dtype in numbers if name not in given or name in preset]
         for name, dtype in sorted(state, key=lambda item: item[1] == "bool"):
-            self.fields[name] = _field("state", self.size, dtype)
+            self.fields[name] = _field("state", self.size, dtype, 0, len(self.words) * (name in preset))
+            self.words += [_word(given[name])] if name in preset else []
             self.size += 1 if dtype == "bool" else 8
         for name, hint in self.hints.items():
             if shape := shape_of(hint):
-                self._add_array(name, _dtype(hint.__origin__) or given["DTYPE"], shape(SimpleNamespace(**given)))
-            elif name in given:
+                self._add_array(name, _dtype(hint) or self.settings.dtype, shape(SimpleNamespace(**given)))
+            elif name in given and name not in self.fields:
                 self._add_given(name, given[name])
         self.words[0] = self._reserve(0, varies=False, at=0)
 
@@ -114,10 +132,10 @@ class Layout:
             self.words += [array.ctypes.data, *array.shape]
         elif isinstance(value, float | np.floating):
             self.fields[name] = _field("value", at, "float64")
-            self.words += struct.unpack("q", struct.pack("d", value))
-        elif isinstance(value, int | np.integer | np.bool_):
+            self.words.append(_word(value))
+        elif isinstance(value, int | np.integer | np.bool_) and -(2**63) <= int(value) < 2**63:
             self.fields[name] = _field("value", at, "bool" if isinstance(value, bool | np.bool_) else "int64")
-            self.words.append(int(value))
+            self.words.append(_word(value))
 
     def _reserve(self, size: int, varies: bool, at: int | None = None) -> int:
         """The offset of `size` more bytes, which goes into the word `at`: by default, the next."""
@@ -131,12 +149,12 @@ class Layout:
     def key(self) -> str:
         """Equal for layouts that can run the same machine code."""
         code, parts = self.guest or _own_hash(self.cls), tuple(part.key for part in self.parts.values())
-        return _key((self.cls.__qualname__, code, parts, *self.fields.items()), tuple(self.constants.items()))
+        return _key((self.cls.__qualname__, code, parts, *self.fields.items()), self.settings)
 
     def sizes(self) -> dict[int, int]:
         """The words of the table that hold offsets and sizes, by position."""
         places = [0]
-        for name, (kind, at, _, ndim) in self.fields.items():
+        for name, (kind, at, _, ndim, _) in self.fields.items():
             if kind != "state" and (kind != "value" or name in ("n", "k")):
                 places += range(at + (kind == "table"), at + 1 + ndim + (kind == "parts"))
         return {at: self.words[at] for at in places}

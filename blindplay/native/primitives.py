@@ -9,28 +9,35 @@ T = TypeVar("T")
 
 
 def wipe(instance: Any) -> None:
-    """Zero its state."""
-    for name, value in vars(instance).items():
-        if name in instance._state:
-            setattr(instance, name, np.zeros_like(value) if isinstance(value, np.ndarray) else type(value)())
+    """Zero its state, and that of its parts."""
+    instance._wipe(instance)
+
+
+def preset(instance: Any) -> None:
+    """Give its state the first values that were declared. An interpreted instance is made with them."""
 
 
 def sealed(instance: T) -> T:
     """The instance in a form through which it cannot be changed."""
-    return copy.deepcopy(instance)
+    return getattr(instance, "_sealed", None) or copy.deepcopy(instance)
 
 
-def line(array: Any, i: int, j: int) -> Any:
-    """`array[i, j, :]`, for a rule to read."""
-    values = np.asarray(array)[i, j]
+def line(array: Any, i: int, j: int, start: int, size: int) -> Any:
+    """`array[i, j, start : start + size]`, for a rule to read."""
+    values = np.asarray(array)[i, j, start : start + size]
     # A copy, since an interpreted rule could watch a view change; and a wide one, since NumPy's int32 would overflow.
     values = values.astype(np.int64 if values.dtype.kind == "i" else values.dtype)
     values.flags.writeable = False
     return values
 
 
-def overwrite(target: T, source: T) -> None:
+def overwrite(target: Any, source: Any) -> None:
     """Copy one row over another."""
+    target._row[:] = source._row
+
+
+def same(one: T, other: T) -> bool:
+    """Whether two rows hold the same bytes."""
     raise NotImplementedError("compiled code only")
 
 

@@ -86,6 +86,13 @@ def word(builder: Any, view: View, table: Any, at: int) -> Any:
     return value
 
 
+def number(context: Any, builder: Any, bits: Any, dtype: Any) -> Any:
+    """What a word of the table stands for."""
+    if dtype == types.float64:
+        return builder.bitcast(bits, ir.DoubleType())
+    return context.cast(builder, bits, types.int64, dtype)
+
+
 def _offset(builder: Any, pointer: Any, distance: Any) -> Any:
     return builder.gep(pointer, [distance], inbounds=True)
 
@@ -148,9 +155,7 @@ def get_field(context: Any, builder: Any, view: View, value: Any, name: str) -> 
         return load(context, builder, _offset(builder, row, WORD(field.at)), result, f"{view.label}.{name}")
     first = word(builder, view, table, field.at)
     if field.kind == "value":
-        if result == types.float64:
-            return builder.bitcast(first, ir.DoubleType())
-        return context.cast(builder, first, types.int64, result)
+        return number(context, builder, first, result)
     start = builder.inttoptr(first, row.type) if field.kind == "table" else _offset(builder, row, first)
     if field.kind == "part":
         return pack(builder, start, _offset(builder, table, WORD(8 * field.at + 8)))
@@ -170,6 +175,8 @@ def set_field(context: Any, builder: Any, sig: Any, args: Any, name: str) -> Non
         raise TypeError(f"self.{name} cannot be assigned: to fill an array, write self.{name}[:] = ...")
     pointer = _offset(builder, unpack(builder, args[0])[0], WORD(view.fields[name].at))
     store(context, builder, pointer, dtype, f"{view.label}.{name}", args[1])
+    if (flag := f"{name}_assigned") in view.fields:
+        set_field(context, builder, sig.replace(args=(view, types.boolean)), (args[0], cgutils.true_bit), flag)
 
 
 def check_assignment(view: View, name: str, value: Any) -> None:

@@ -9,11 +9,11 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import numpy as np
 
-from blindplay.protocols.channels import CHANNELS, Channel
+from blindplay.protocols.channel import find_channel
 from blindplay.protocols.errors import BlindplayError, InputError, unknown
 from blindplay.protocols.fields import Between, shape_of
 from blindplay.protocols.identity import SETUP, Identity, examine, identify, members
-from blindplay.protocols.inspection import assignments, field_hints, methods, names_in, reachable
+from blindplay.protocols.inspection import assignments, field_hints, methods, names_in, reachable, reached
 from blindplay.protocols.outside import SharedState
 from blindplay.protocols.rule import KNOWLEDGE, Rule
 from blindplay.protocols.specs import flag, format_spec, one_of, real, whole
@@ -34,7 +34,7 @@ class Definition:
             self.summary_hints = field_hints(self.summary) if self.summary else {}
         except NameError as error:
             raise InputError(f"rule {self.name} has an annotation that cannot be read: {error}") from None
-        self.sees = tuple(self._channel(channel) for channel in _several(cls.sees))
+        self.sees = tuple(find_channel(f"channel of {self.name}", channel) for channel in _several(cls.sees))
         declared = [*_several(cls.knows), *(fact for channel in self.sees for fact in channel.needs)]
         self.knows = tuple(dict.fromkeys(one_of(f"knowledge of {self.name}", fact, KNOWLEDGE) for fact in declared))
         attributes = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
@@ -47,9 +47,6 @@ class Definition:
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return (define, (self.cls,)) if self.builtin else super().__reduce_ex__(protocol)
-
-    def _channel(self, channel: Any) -> type[Channel]:
-        return CHANNELS[one_of(f"channel of {self.name}", getattr(channel, "name", channel), CHANNELS)]
 
     def _check_methods(self) -> list[str]:
         """The arguments that `learn` takes after the feedback."""
@@ -90,6 +87,11 @@ class Definition:
         return set().union(*map(assignments, played))
 
     @cached_property
+    def learning(self) -> list[FunctionType]:
+        """The code that runs within `learn`."""
+        return reached([self.cls.learn], [self.cls]) if hasattr(self.cls, "learn") else []
+
+    @cached_property
     def rests_on_feedback(self) -> bool:
         """It has one way to rest, takes it only in `learn`, and never changes its action there."""
         flags = self.mentioned & {"settled", "asleep"}
@@ -124,7 +126,7 @@ class Definition:
         return {
             name: None  # left for `prepare` to fill in
             if value is None is self.defaults[name]
-            else _checked(f"{name} of {self.name}", value, self.hints.get(name, type(self.defaults[name])))
+            else checked(f"{name} of {self.name}", value, self.hints.get(name, type(self.defaults[name])))
             for name, value in values.items()
         }
 
@@ -166,7 +168,10 @@ class Plan:
         declared = {name for name, hint in definition.hints.items() if hint in (int, float, bool) or shape_of(hint)}
         assigned = {name for name in definition.assigned if isinstance(values.get(name), int | float)}
         return (
-            (declared - set(values)) | (assigned - {"k"}) | (definition.mentioned & {"settled", "asleep"}) | {"action"}
+            (declared - set(values))
+            | (assigned - {"k"})
+            | (definition.mentioned & {"settled", "asleep", "revised"})
+            | {"action"}
         )
 
     def resolve(self, k: int, facts: Mapping[str, Any]) -> dict[str, Any]:
@@ -199,9 +204,9 @@ def _several(value: Any) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, tuple | list) else (value,)
 
 
-def _checked(name: str, value: Any, hint: Any) -> Any:
+def checked(name: str, value: Any, hint: Any) -> Any:
     if get_origin(hint) in (Union, UnionType):
-        return None if value is None else _checked(name, value, next(a for a in get_args(hint) if a is not NoneType))
+        return None if value is None else checked(name, value, next(a for a in get_args(hint) if a is not NoneType))
     if get_origin(hint) is Literal:
         return one_of(name, value, get_args(hint))
     hint, *notes = get_args(hint) if get_origin(hint) is Annotated else (hint,)

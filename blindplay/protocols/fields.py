@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
+
+from blindplay.protocols.inspection import field_hints
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -15,6 +17,8 @@ Flags = NDArray[np.bool_]
 
 PerAction = Annotated[Floats, lambda self: self.k]
 IntPerAction = Annotated[Ints, lambda self: self.k]
+PerAgent = Annotated[Floats, lambda self: self.n]
+IntPerAgent = Annotated[Ints, lambda self: self.n]
 
 
 @dataclass(frozen=True)
@@ -34,3 +38,20 @@ def shape_of(hint: Any) -> Callable[[Any], int | tuple[int, ...]] | None:
     """The function that gives the shape of an array field, if this is one."""
     note = getattr(hint, "__metadata__", (None,))[0]
     return note if callable(note) else None
+
+
+def dtype_of(hint: Any) -> str | None:
+    """The type of the entries of an array field. None for NDArray[Any]."""
+    element = get_args(hint.__origin__)[-1]
+    element = (get_args(element) or [element])[0]
+    return None if element is Any else np.dtype(element).name
+
+
+def blank_state(instance: Any) -> dict[str, Any]:
+    """Zeros for its arrays that are declared with a shape, and for its declared numbers that have no value."""
+    hints = field_hints(type(instance))
+    numbers = {
+        name: hint() for name, hint in hints.items() if hint in (int, float, bool) and not hasattr(instance, name)
+    }
+    shapes = {name: shape for name, hint in hints.items() if (shape := shape_of(hint))}
+    return numbers | {name: np.zeros(shape(instance), dtype_of(hints[name])) for name, shape in shapes.items()}

@@ -1,7 +1,8 @@
-"""What every game provides."""
+"""The interface of a game."""
 
+import copy
 import hashlib
-from abc import ABC, abstractmethod
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -9,58 +10,94 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from blindplay.protocols.errors import InputError
-from blindplay.protocols.fields import Flags, Floats, Ints
+from blindplay.protocols.fields import Flags, Floats, Ints, blank_state
+from blindplay.protocols.inspection import arguments
+from blindplay.protocols.kinds import forget_inherited, is_builtin
 from blindplay.protocols.names import Labels, Names
 from blindplay.protocols.play import Play
-from blindplay.protocols.specs import whole
+from blindplay.protocols.specs import format_spec, whole
+from blindplay.protocols.streams import Rng, derive, skip
 
 MAX_SIZE = 2**30  # seats, actions and counts are stored in 32 bits
+EQUILIBRIUM = "a pure equilibrium"
+FORMS = {
+    "start": ["rng"],
+    "update": ["play"],
+    "payoff": ["play", "seat", "action"],
+    "realised": ["play", "seat", "action", "rng"],
+    "sharing": ["play", "seat"],
+    "welfare": ["play"],
+    "at_goal": ["play"],
+}
 
 
-class Game(ABC):
-    """A game of n agents with at most k actions each.
+class Game:
+    """A game of n agents with at most k actions each. Subclass it, set `n` and `k`, and write `payoff`.
 
-    `update`, `payoff`, `welfare` and `at_goal` are compiled into the referee. They may use numbers, loops, other
-    methods, and the annotated fields of the class. Arrays there support only `len` and a full index, unchecked.
-    A field annotated with a shape is scratch space, one per trial; the others are read-only.
+    The methods down to `at_goal` run during play, and are compiled. They read what `__init__` has set. As in a rule,
+    an annotated field with no value is state, which starts each trial at zero; only `start` and `update` change it.
     """
 
-    kind: ClassVar[str]
-    disperses: ClassVar[bool] = False  # the referee keeps counts, and a trial ends at the goal by default
-    allows_absence: ClassVar[bool] = True  # payoffs are defined when an agent has crashed or not yet joined
-    goal: ClassVar[str] = "a pure equilibrium"
-
-    name = "game"
-    names = Names()
-    rounding = np.zeros(1)  # the error that cancelling terms can leave in a payoff, for everyone or per agent
     n: int
     k: int
 
-    def update(self, play: Play) -> None:  # noqa: B027
-        """Called once a round, before the three methods below."""
+    # Traits. A subclass may set any of them, and also `name`, `goal`, `anonymous`, `default_stop` and `allows_absence`.
+    disperses: ClassVar[bool] = False  # the aim is to spread over the actions; a rule that `knows` the kind is told so
+    hides: ClassVar[tuple[str, ...]] = ()  # channels that no agent of this game may see
+    scratch: ClassVar[bool] = False  # built-in only: its state follows from the round's actions alone
 
-    @abstractmethod
+    names = Names()
+    rounding = np.zeros(1)  # the error that cancelling terms can leave in a payoff, for everyone or per agent
+
+    def __init_subclass__(cls) -> None:
+        claims = ["welfare", "bounds", "best_welfare", "dominant", "payoff_channel", "scratch"]
+        if cls.goal == EQUILIBRIUM:  # type: ignore[comparison-overlap]
+            claims += ["at_goal", "goal"]
+        forget_inherited(cls, Game, ["payoff"], claims)
+        forget_inherited(cls, Game, ["at_goal"], ["goal"])
+        forget_inherited(cls, Game, ["realised"], ["bounds", "payoff_channel"])
+
+    def start(self, rng: Rng) -> None:
+        """Set the state for a new trial."""
+
+    def update(self, play: Play) -> None:
+        """Called once a round, when all have moved and before the methods below. It may take `rng` too."""
+
     def payoff(self, play: Play, seat: int, action: int) -> float:
-        """What `seat` gets for `action` while the others play as they do."""
+        """What `seat` gets for `action` while the others play as they do. If that is random, its expected value."""
+        raise NotImplementedError
 
-    @abstractmethod
+    def realised(self, play: Play, seat: int, action: int, rng: Rng) -> float:
+        """A draw of that payoff, which is what agents hear. Welfare, regret and equilibria use the expected value."""
+        return self.payoff(play, seat, action)
+
+    def sharing(self, play: Play, seat: int) -> int:
+        """How many agents `seat` meets on its action, itself included."""
+        return play.counts[play.actions[seat]]
+
     def welfare(self, play: Play) -> float:
         """The sum of the payoffs of those present."""
+        total = 0.0
+        for seat in range(play.n):
+            if play.actions[seat] < play.k:
+                total += self.payoff(play, seat, play.actions[seat])
+        return total
 
-    @abstractmethod
-    def at_goal(self, play: Play) -> bool: ...
+    def at_goal(self, play: Play) -> bool:
+        """Whether this round's outcome is one that the agents are meant to reach."""
+        return False
 
-    @abstractmethod
-    def content(self) -> tuple[Any, ...]:
-        """The numbers and arrays that define the payoffs. Names and labels are no part of it."""
+    def paid(self, play: Play, seat: int, action: int) -> float:
+        """The realised payoff, for channels and metrics. Asking twice in a round gives the same draw."""
+        return self.realised(play, seat, action, Rng(derive(derive(skip(play.key, play.round), seat), action)))
 
-    @abstractmethod
-    def bounds(self) -> tuple[float, float]:
-        """No payoff lies outside these."""
+    def bounds(self) -> tuple[float, float] | None:
+        """The least and the greatest payoff that an agent can hear, for the rules that must know them."""
+        return None
 
-    @abstractmethod
     def best_welfare(self, present: int | None = None) -> float:
         """The greatest welfare of everyone, or of any `present` agents. NaN where that is not one known number."""
+        return math.nan
 
     def dominant(self) -> Flags:
         """[seat, action]: whether the action is a best reply to whatever the others do."""
@@ -68,11 +105,48 @@ class Game(ABC):
 
     def payoff_channel(self) -> str:
         """The weakest channel from which an agent that knows its payoff function can work out its payoff."""
-        return "full-profile"
+        fixed = type(self).realised is Game.realised and type(self).update is Game.update
+        return "full-profile" if fixed or self.scratch else "own-payoff"
+
+    def content(self) -> tuple[Any, ...]:
+        """The numbers and arrays that define the payoffs. Names and labels are no part of it."""
+        values = [np.asarray(x) for _, x in sorted(self._own(int | float | np.ndarray).items())]
+        return self.n, self.k, *(value for value in values if value.dtype.kind in "biuf")
+
+    def _own(self, kind: Any) -> dict[str, Any]:
+        return {name: x for name, x in vars(self).items() if isinstance(x, kind) and not hasattr(Game, name)}
 
     @property
     def action_counts(self) -> Ints:
+        """Each agent's number of actions."""
         return np.broadcast_to(np.int64(self.k), self.n)
+
+    @cached_property
+    def kind(self) -> str:
+        return type(self).__name__
+
+    @cached_property
+    def name(self) -> str:
+        return format_spec(self.kind, self._own(int | float))
+
+    @cached_property
+    def goal(self) -> str:
+        """What `at_goal` tests, in words that follow "ended at". It is empty if the game has no goal."""
+        return "" if type(self).at_goal is Game.at_goal else "the goal"
+
+    @cached_property
+    def anonymous(self) -> bool:
+        """Whether an outcome is best shown by its counts. If not, each trial's last actions are stored and shown."""
+        return self.disperses
+
+    @cached_property
+    def default_stop(self) -> str:
+        return "goal" if self.disperses and self.goal else "never"
+
+    @cached_property
+    def allows_absence(self) -> bool:
+        """Whether its code copes with agents that crashed or have yet to join, as one with its own `content` must."""
+        return type(self).content is not Game.content
 
     def label(self, seat: int, action: int) -> str:
         return self.names.label(seat, action)
@@ -87,12 +161,37 @@ class Game(ABC):
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of the content, which keys the random streams and stored results."""
+        """A hash of the content, which keys the random streams."""
         digest = hashlib.sha256(self.kind.encode())
         for part in self.content():
             array = np.asarray(part, "<f8") + 0.0  # the sum turns -0.0 into 0.0
             digest.update(repr(array.shape).encode() + array.tobytes())
         return digest.hexdigest()
+
+    def validate(self) -> None:
+        """Refuse a user's game that lacks something, or whose methods take other arguments."""
+        cls = type(self)
+        if is_builtin(cls):
+            return
+        for size in "nk":
+            if not hasattr(self, size):
+                raise InputError(f"game {cls.__name__} must set self.n (its agents) and self.k (their actions)")
+            setattr(self, size, whole(f"{size} of game {cls.__name__}", getattr(self, size), 1, MAX_SIZE))
+        if cls.payoff is Game.payoff:
+            raise InputError(f"game {cls.__name__} has no `payoff(self, play, seat, action)` method")
+        for name, form in FORMS.items():
+            if not callable(method := getattr(self, name)):
+                raise InputError(f"game {cls.__name__} has a value called `{name}`, which hides Game's method")
+            if len(arguments(method)) not in (len(form), len(form) + (name == "update")):
+                hint = "; for a random payoff, return its mean there and draw it in `realised`" * (name == "payoff")
+                raise InputError(f"game {cls.__name__}: write `{name}(self, {', '.join(form)})`{hint}")
+
+    def fresh(self) -> Self:
+        """A copy as it is at the start of a trial, on which the methods of play can be called outside the engine."""
+        game = copy.copy(self) if is_builtin(type(self)) else copy.deepcopy(self)
+        vars(game).update(blank_state(game))
+        game.start(Rng(0))
+        return game
 
     def play(self, profile: Sequence[int]) -> Play:
         """The round in which everyone plays `profile`, ready for `payoff`, `welfare` and `at_goal`."""
@@ -100,14 +199,15 @@ class Game(ABC):
             raise InputError(f"a profile of {self.name} has {self.n} actions, not {len(profile)}")
         counts = self.action_counts
         actions = [whole(f"the action of agent {i}", a, 0, int(counts[i]) - 1) for i, a in enumerate(profile)]
-        play = Play.of(actions, self.k)
-        self.update(play)
+        play = Play.of(actions, self.k, self.allows_absence)
+        self.update(play, *[Rng(0)] * (len(arguments(self.update)) - 1))
         return play
 
     def payoffs(self, profile: Sequence[int]) -> Floats:
-        """Every agent's payoff. Actions count from 0."""
-        play = self.play(profile)
-        return np.array([self.payoff(play, seat, action) for seat, action in enumerate(profile)], float)
+        """Every agent's payoff in a first round in which they play `profile`. Actions count from 0."""
+        game = self if type(self).update is Game.update and type(self).start is Game.start else self.fresh()
+        play = game.play(profile)
+        return np.array([game.payoff(play, seat, action) for seat, action in enumerate(profile)], float)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name}>"

@@ -20,6 +20,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from blindplay.protocols.inspection import closure, field_hints, is_installed, modules_read, names_in, reads
+from blindplay.protocols.kinds import is_builtin
 from blindplay.protocols.rule import Rule
 from blindplay.protocols.source import bytecode, source
 
@@ -60,10 +61,6 @@ def identify(value: Any) -> str:
 def examine(value: Any, stored: bool = False) -> Identity:
     """With `stored`, blindplay's own code counts by name, so that results outlast a release that plays alike."""
     return _Walk(stored).run(value)
-
-
-def is_builtin(cls: Any) -> bool:
-    return _package(cls.__module__) == "blindplay"
 
 
 def members(cls: type) -> dict[str, Any]:

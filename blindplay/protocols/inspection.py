@@ -150,3 +150,24 @@ def _functions_in(value: Any) -> list[FunctionType]:
         return [member for member in members if isinstance(member, FunctionType)]
     value = inspect.unwrap(value) if callable(value) else value
     return [value] if isinstance(value, FunctionType) else []
+
+
+def arguments(function: Any) -> list[str]:
+    """The names of the arguments that it must be given."""
+    return [name for name, one in inspect.signature(function).parameters.items() if one.default is one.empty]
+
+
+def is_read(function: Any, argument: str) -> bool:
+    """Whether its code does anything with this argument."""
+    code = function.__code__
+    steps = (step.argval for step in dis.get_instructions(code) if "FAST" in step.opname)
+    return argument in code.co_cellvars or any(argument in (x if isinstance(x, tuple) else [x]) for x in steps)
+
+
+def reached(roots: list[Any], classes: list[type]) -> list[FunctionType]:
+    """The functions with their helpers, and every method of these classes that any of them mentions."""
+    tables, found = [methods(cls) for cls in classes], reachable(roots)
+    for function in found:
+        called = [table[name] for name in names_in(function) for table in tables if name in table]
+        found += [helper for helper in reachable(called) if helper not in found]
+    return found

@@ -1,4 +1,4 @@
-"""The true state of one trial. Games and channels read it; rules never do."""
+"""The true state of one trial. Games, channels and metrics read it; rules never do."""
 
 from collections.abc import Sequence
 from typing import Annotated, Self
@@ -9,26 +9,31 @@ from blindplay.protocols.fields import Indices
 
 
 class Play:
-    """Who plays what in the current round. An absent agent is parked on action k, one past the last.
+    """Who played what in one round.
 
-    The referee keeps `counts`, `crowding` and `occupied` only if the game disperses or a channel reads them.
+    In a game that allows absence, an absent agent is parked on action k, and `counts` has an entry for that too.
+    The referee keeps `counts`, `crowding`, `occupied` and `stable` only if some code reads them.
     """
 
     n: int
     k: int
     round: int
-    everyone: bool  # nobody is absent
     actions: Annotated[Indices, lambda self: self.n]
-    counts: Annotated[Indices, lambda self: self.k + 1]
+    counts: Annotated[Indices, lambda self: self.k + self.parking]
+    absent: int  # how many agents are
+    everyone: bool  # nobody is absent
     crowding: int  # the sum of squared counts, which is least exactly at an MDO
     least: int  # the crowding of an MDO of those present
     occupied: int  # entries of `counts` above zero
+    stable: int  # rounds since an agent last revised its policy
+    key: int  # of the game's random stream
 
     def clear(self) -> None:
-        """Park everyone. The counts must be zero."""
+        """Put everyone on the last entry of `counts`, which must be zero."""
+        last = len(self.counts) - 1
         for seat in range(self.n):
-            self.actions[seat] = self.k
-        self.counts[self.k] = self.n
+            self.actions[seat] = last
+        self.counts[last] = self.n
         self.crowding = self.n * self.n
         self.occupied = 1
 
@@ -43,25 +48,31 @@ class Play:
 
     def expect(self, present: int) -> None:
         """Set the goal for this many agents."""
-        self.everyone = present == self.n
+        self.absent, self.everyone = self.n - present, present == self.n
         low, extra = present // self.k, present % self.k
-        self.least = self.k * low * low + extra * (2 * low + 1) + (self.n - present) * (self.n - present)
+        self.least = self.k * low * low + extra * (2 * low + 1) + self.absent * self.absent
 
     def present(self) -> int:
-        return self.n - self.counts[self.k]
+        """How many agents take part in this round."""
+        return self.n - self.absent
+
+    def in_use(self) -> int:
+        """How many actions somebody chose."""
+        return self.occupied - int(self.absent > 0)
 
     def is_mdo(self) -> bool:
+        """Whether those present are spread over the actions as evenly as can be."""
         return self.crowding == self.least
 
     @classmethod
-    def of(cls, profile: Sequence[int], k: int) -> Self:
+    def of(cls, profile: Sequence[int], k: int, parking: bool = True) -> Self:
         """The state in which everyone plays `profile`, for use outside compiled code."""
         play = cls()
-        play.n, play.k, play.round = len(profile), k, 1
-        play.actions, play.counts = np.zeros(play.n, np.int32), np.zeros(k + 1, np.int64)  # type: ignore[assignment]
+        play.n, play.k, play.round, play.stable, play.key = len(profile), k, 1, 0, 0
+        play.actions, play.counts = np.zeros(play.n, np.int64), np.zeros(k + parking, np.int64)  # type: ignore[assignment]
         play.clear()
         play.expect(sum(action < k for action in profile))
         for seat, action in enumerate(profile):
+            play.recount(play.actions[seat], action)
             play.actions[seat] = action
-            play.recount(k, action)
         return play

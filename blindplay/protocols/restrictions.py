@@ -1,11 +1,16 @@
 """What an experiment may take away from its agents, beyond the choice of channel."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from blindplay.protocols.errors import InputError
-from blindplay.protocols.specs import flag, real, whole
+from blindplay.protocols.specs import flag, format_spec, listed, one_of, parse_options, real, whole
+
+
+def _spelling(channel: str) -> str:
+    return str(channel).replace("_", "-")
 
 
 def _option(default: Any, text: str, low: float = 0, high: float = 2**62) -> Any:
@@ -16,7 +21,8 @@ def _option(default: Any, text: str, low: float = 0, high: float = 2**62) -> Any
 class Restrictions:
     """Each is off at its default, and draws from a random stream of its own."""
 
-    noise: float = _option(0.0, "chance that a bit is flipped or a count is off by one; the deviation added to payoffs")
+    noise: float = _option(0.0, "chance of a wrong bit or count, or a payoff's deviation; NAME=X blurs one channel")
+    channel_noise: str = _option("", "")  # the NAME=X of `noise`
     delay: int = _option(0, "rounds by which feedback is late")
     loss: float = _option(0.0, "chance that an agent's feedback on a round is lost", high=1)
     count_cap: int = _option(0, "counts above this are reported as this")
@@ -28,20 +34,47 @@ class Restrictions:
     crash_round: int = _option(100, "the first round that crashed agents miss", low=2)
     join: float = _option(0.0, "share of the agents that join late, rounded up", high=1)
     join_round: int = _option(100, "the first round that late agents play", low=2)
+    revise: str = _option("all", "`one`: in each round after the first, one random agent may change its action")
 
     def __post_init__(self) -> None:
+        self._split_noise()
+        one_of("value of revise", self.revise, ("all", "one"))
         for option in fields(self):
             value, limits = getattr(self, option.name), option.metadata["range"]
             if option.type is bool:
-                flag(option.name, value)
-            else:
+                object.__setattr__(self, option.name, flag(option.name, value))
+            elif option.type is not str:
                 object.__setattr__(
                     self, option.name, (whole if option.type is int else real)(option.name, value, *limits)
                 )
 
+    def _split_noise(self) -> None:
+        """`noise` may hold a number for all channels, levels for single ones, or a list of both."""
+        common, levels = [], {}
+        for part in [*listed(self.noise), *[self.channel_noise] * bool(self.channel_noise)]:
+            if not (isinstance(part, Mapping) or (isinstance(part, str) and "=" in part)):
+                common.append(part)
+                continue
+            for key, level in (part if isinstance(part, Mapping) else parse_options(part)).items():
+                name = _spelling(getattr(key, "name", key))
+                if name in levels:
+                    raise InputError(f"the noise on {name} is given twice")
+                levels[name] = real(f"noise on {name}", level, 0)
+        if len(common) > 1:
+            raise InputError("noise takes one number for all channels, and NAME=X for single ones")
+        object.__setattr__(self, "noise", common[0] if common else 0.0)
+        object.__setattr__(self, "channel_noise", format_spec("", dict(sorted(levels.items())))[1:])
+
+    def noise_levels(self) -> dict[str, float]:
+        """The channels that have a level of their own."""
+        return {_spelling(name): level for name, level in parse_options(self.channel_noise).items()}
+
+    def noise_on(self, channel: str) -> float:
+        return float(self.noise_levels().get(_spelling(channel), self.noise) if self.channel_noise else self.noise)
+
     def active(self) -> dict[str, Any]:
         """Those that are switched on."""
-        on = {name: value for name, value in vars(self).items() if value}
+        on = {name: value for name, value in vars(self).items() if value and value != "all"}
         return {name: value for name, value in on.items() if name.removesuffix("_round") in on}
 
     def withheld(self) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from blindplay.protocols.channels import Channel
+from blindplay.protocols.channel import Channel
 from blindplay.protocols.streams import Rng
 
 KNOWLEDGE = {
@@ -31,13 +31,15 @@ class Rule:
     sees: ClassVar[type[Channel] | tuple[type[Channel], ...]] = ()
     knows: ClassVar[str | tuple[str, ...]] = ()
     source: ClassVar[str] = ""
+    symmetric: ClassVar[bool] = False  # built-in only: renumbering the actions cannot change the law of its play
     learn: ClassVar[Callable[..., None]]
 
     k: int  # how many actions it has
     action: int  # its last action; in `learn`, the action that the feedback is about
     round: int  # rounds since it joined, from 1; in `learn`, the round that the feedback is about
     settled: bool  # set it to repeat `self.action` for good: the rule is not called again
-    asleep: bool  # set it to repeat `self.action`: `learn` may be skipped until the feedback on that action changes
+    asleep: bool  # set it to repeat `self.action` without `act`, until `learn` clears it
+    revised: bool  # set it when its policy changes, for the stop `stable`; otherwise a change of action counts
 
     # Present only if declared in `knows`.
     n: int

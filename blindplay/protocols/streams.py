@@ -10,16 +10,16 @@ import operator
 
 # Four operations on signed 64-bit words. Compiled code replaces each by one machine instruction.
 def add(a: int, b: int) -> int:
-    return (a + b + 2**63 & 2**64 - 1) - 2**63
+    return (int(a) + int(b) + 2**63 & 2**64 - 1) - 2**63
 
 
 def multiply(a: int, b: int) -> int:
-    return (a * b + 2**63 & 2**64 - 1) - 2**63
+    return (int(a) * int(b) + 2**63 & 2**64 - 1) - 2**63
 
 
 def shift(a: int, bits: int) -> int:
     """A logical shift to the right, by 1 to 63 bits."""
-    return (a & 2**64 - 1) >> bits
+    return (int(a) & 2**64 - 1) >> int(bits)
 
 
 def scale(a: int, size: int) -> int:

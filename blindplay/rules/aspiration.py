@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from blindplay.protocols.channels import OwnPayoff
+from blindplay.channels.payoffs import OwnPayoff
 from blindplay.protocols.fields import Between, PerAction, Probability
 from blindplay.protocols.rule import Rule
 from blindplay.protocols.streams import Rng

@@ -1,6 +1,6 @@
 """Moving from fuller actions to emptier ones, for any n and k."""
 
-from blindplay.protocols.channels import AllCounts, OwnCount, SampledActions, SampledCounts
+from blindplay.channels.counts import AllCounts, OwnCount, SampledActions, SampledCounts
 from blindplay.protocols.fields import Indices, IntPerAction, PerAction
 from blindplay.protocols.streams import Rng
 from blindplay.rules.samplers import bisect
@@ -16,7 +16,7 @@ class Flow(DispersionRule):
     """
 
     name = "flow"
-    sees = AllCounts
+    sees, symmetric = AllCounts, True
 
     class Summary:
         low: int
@@ -56,8 +56,9 @@ class Flow(DispersionRule):
     def learn(self, counts: Indices, summary: Summary, rng: Rng) -> None:
         count = counts[self.action]
         self.asleep = count <= max(summary.low, 1)
-        if not self.asleep and rng.random() * count < count - summary.high + summary.more_excess:
-            self.action = summary.targets[bisect(summary.passed, summary.size, rng)]
+        leaves = not self.asleep and rng.random() * count < count - summary.high + summary.more_excess
+        # Under late feedback, staying means going back to the action that the counts are about.
+        self.action = summary.targets[bisect(summary.passed, summary.size, rng)] if leaves else self.action
 
 
 class SampleAndMove(DispersionRule):
@@ -82,5 +83,4 @@ class SampleAndMove(DispersionRule):
             if counts[place] < counts[least]:
                 least = place
         gap = count - counts[least]
-        if gap > 1 and rng.random() * 2 * count < gap:
-            self.action = actions[least]
+        self.action = actions[least] if gap > 1 and rng.random() * 2 * count < gap else self.action

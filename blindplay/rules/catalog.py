@@ -1,15 +1,12 @@
 """Finds a rule from its name, its file or its class."""
 
-import importlib
-import pkgutil
 from collections.abc import Mapping
-from functools import cache
 from os import PathLike
 from typing import Any
 
-from blindplay import rules
 from blindplay.protocols.definition import Plan, define
 from blindplay.protocols.errors import InputError, unknown
+from blindplay.protocols.kinds import built_in
 from blindplay.protocols.loading import load_class, split_file_spec
 from blindplay.protocols.rule import Rule
 from blindplay.protocols.specs import parse_spec
@@ -17,12 +14,8 @@ from blindplay.protocols.specs import parse_spec
 RuleLike = str | PathLike[str] | type[Rule] | Rule | Plan
 
 
-@cache
 def named_rules() -> dict[str, type[Rule]]:
-    """Every Rule in this package that has a `name`."""
-    modules = [importlib.import_module(f"{rules.__name__}.{m.name}") for m in pkgutil.iter_modules(rules.__path__)]
-    classes = [value for module in modules for value in vars(module).values() if isinstance(value, type)]
-    return {cls.name: cls for cls in classes if issubclass(cls, Rule) and "name" in vars(cls)}
+    return built_in("rules", Rule)
 
 
 def load_rule(rule: RuleLike, options: Mapping[str, Any] | None = None) -> Plan:

@@ -1,6 +1,6 @@
 """Communication-free learning, from channel selection in wireless networks."""
 
-from blindplay.protocols.channels import Collided
+from blindplay.channels.counts import Collided
 from blindplay.protocols.fields import Probability
 from blindplay.protocols.streams import Rng
 from blindplay.rules.simple import SeatingRule

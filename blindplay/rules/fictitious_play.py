@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from blindplay.protocols.channels import ActionPayoffs
+from blindplay.channels.payoffs import ActionPayoffs
 from blindplay.protocols.fields import Between, Floats, NonNegative, PerAction
 from blindplay.protocols.rule import Rule
 from blindplay.protocols.streams import Rng

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from blindplay.protocols.channels import Collided, MdoBit
+from blindplay.channels.counts import Collided, MdoBit
 from blindplay.protocols.fields import Between, Flags, Ints
 from blindplay.protocols.streams import Rng
 from blindplay.rules.simple import SeatingRule

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from blindplay.protocols.channels import FullProfile
+from blindplay.channels.profile import FullProfile
 from blindplay.protocols.fields import Indices, IntPerAction
 from blindplay.protocols.streams import Rng
 from blindplay.rules.simple import SeatingRule

@@ -3,7 +3,7 @@
 import math
 from typing import Annotated
 
-from blindplay.protocols.channels import ActionPayoffs, OwnPayoff
+from blindplay.channels.payoffs import ActionPayoffs, OwnPayoff
 from blindplay.protocols.fields import Between, Floats, PerAction
 from blindplay.protocols.rule import Rule
 from blindplay.protocols.streams import Rng

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from blindplay.protocols.channels import AllCounts
+from blindplay.channels.counts import AllCounts
 from blindplay.protocols.fields import Floats, Indices, Ints
 from blindplay.protocols.streams import Rng
 from blindplay.rules.reactive_policy import MAX_AGENTS, optimal_policy
@@ -37,6 +37,7 @@ class OptimalReactive(DispersionRule):
         for count in counts:
             code += (self.n + 1) ** min(count, self.n + 1)
         own, draw = self.action, rng.random()
+        self.action = own  # under late feedback, staying means going back to the action that the counts are about
         for state in range(len(self.codes)):
             if self.codes[state] != code:  # counts that noise has spoilt match no state, and the agent stays
                 continue

@@ -1,6 +1,6 @@
 """Agents who were alone take a rank and park on action 0, which leaves the rest all the room."""
 
-from blindplay.protocols.channels import AllCounts, Singles
+from blindplay.channels.counts import AllCounts, Singles
 from blindplay.protocols.fields import Flags, Indices, IntPerAction
 from blindplay.protocols.streams import Rng
 from blindplay.rules.simple import SeatingRule

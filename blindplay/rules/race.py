@@ -3,7 +3,7 @@
 import math
 from typing import Annotated
 
-from blindplay.protocols.channels import OwnPayoff
+from blindplay.channels.payoffs import OwnPayoff
 from blindplay.protocols.fields import Between, Floats, IntPerAction
 from blindplay.protocols.rule import Rule
 from blindplay.protocols.streams import Rng

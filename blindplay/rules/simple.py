@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from blindplay.protocols.channels import AllCounts, Collided, MdoBit, Singles
+from blindplay.channels.counts import AllCounts, Collided, MdoBit, Singles
 from blindplay.protocols.fields import Flags, Indices, IntPerAction, NonNegative, PerAction
 from blindplay.protocols.rule import Rule
 from blindplay.protocols.streams import Rng
@@ -58,7 +58,7 @@ class BasicSimple(SeatingRule):
     """Stay if alone; otherwise pick uniformly among the actions that did not hold exactly one agent."""
 
     name, source = "basic-simple", f"{PAPER}, Definition 8"
-    sees = Singles
+    sees, symmetric = Singles, True
     next: int
 
     class Summary:
@@ -140,9 +140,11 @@ class ExtendedSimple(DispersionRule):
     def learn(self, counts: Indices, summary: Summary, rng: Rng) -> None:
         count, size = counts[self.action], summary.size
         self.asleep = count <= summary.low
+        target = self.action  # under late feedback, staying means going back to the action that the counts are about
         if not self.asleep and size and rng.random() * count >= summary.keep[self.action]:
             place = bisect(summary.passed, size, rng) if self.emptier else rng.integers(size)
-            self.action = summary.targets[place]
+            target = summary.targets[place]
+        self.action = target
 
 
 def _cut(counts: Indices, fullest: int, n: int) -> tuple[int, int]:

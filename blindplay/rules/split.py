@@ -1,6 +1,6 @@
 """Splitting an interval of actions by coin flips."""
 
-from blindplay.protocols.channels import OwnCount
+from blindplay.channels.counts import OwnCount
 from blindplay.protocols.streams import Rng
 from blindplay.rules.simple import SeatingRule
 

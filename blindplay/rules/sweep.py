@@ -1,6 +1,6 @@
 """Search without repeats."""
 
-from blindplay.protocols.channels import Collided
+from blindplay.channels.counts import Collided
 from blindplay.protocols.streams import Rng, derive, permute
 from blindplay.rules.simple import SeatingRule
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from blindplay.protocols.channels import FullProfile
+from blindplay.channels.profile import FullProfile
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Between, Indices
 from blindplay.protocols.rule import Rule

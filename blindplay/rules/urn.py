@@ -1,6 +1,6 @@
 """The urn scheme."""
 
-from blindplay.protocols.channels import OwnPayoff
+from blindplay.channels.payoffs import OwnPayoff
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import PerAction, Positive
 from blindplay.protocols.rule import Rule

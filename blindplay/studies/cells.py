@@ -90,22 +90,24 @@ def check_fit(cells: Iterable[Cell], nodes: Sequence[Node]) -> None:
 
 
 def vet_cells(cells: Sequence[Cell]) -> list[Cell]:
-    """Vets users' rules on the smallest cell of each family, and carries the verdict over to the others."""
-    obstacles: dict[Any, list[str]] = {}
+    """Vets users' code on the smallest cell of each family, and carries the verdict over to the others."""
+    obstacles: dict[Any, list[str]] = {}  # of the referee, and of each group
     vetted = {}
     for cell in sorted(cells, key=lambda cell: cell.experiment.game.n):
         x = cell.experiment
-        if all(group.plan.definition.builtin for group in x.groups):
+        if not x.user_classes and all(group.plan.definition.builtin for group in x.groups):
             continue
         types = tuple(type(value) for group in x.groups for value in group.values.values())
+        types += tuple(type(value) for one in (x.game, *x.metrics) for value in vars(one).values() if x.user_classes)
         kind = family(x), tuple(x.restrictions.active()), types, x.game.n == 1
         if kind not in obstacles:
             with _naming(cell.title):
-                obstacles[kind] = [group.plan.obstacle for group in vet(x, cell.placement).groups]
+                found = vet(x, cell.placement)
+            obstacles[kind] = [found.obstacle, *(group.plan.obstacle for group in found.groups)]
         if any(obstacles[kind]):
-            pairs = zip(x.groups, obstacles[kind], strict=True)
+            pairs = zip(x.groups, obstacles[kind][1:], strict=True)
             groups = tuple(replace(group, plan=replace(group.plan, obstacle=why)) for group, why in pairs)
-            vetted[cell] = replace(cell, experiment=replace(x, groups=groups))
+            vetted[cell] = replace(cell, experiment=replace(x, groups=groups, obstacle=obstacles[kind][0]))
     return [vetted.get(cell, cell) for cell in cells]
 
 

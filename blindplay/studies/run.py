@@ -1,7 +1,7 @@
 """Runs one experiment, which it may store as a study of one cell."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from blindplay.coordinator.workers import Workers
 from blindplay.engine.experiment import Experiment
 from blindplay.engine.scores import Scores
 from blindplay.games.catalog import GameLike
+from blindplay.metrics.catalog import MetricLike
 from blindplay.protocols.errors import unknown
 from blindplay.protocols.specs import flag
 from blindplay.rules.catalog import RuleLike
@@ -33,7 +34,7 @@ def run(
     stop: str | None = None,
     seed: int | None = None,
     channel: str | Sequence[str] | None = None,
-    noise: float | None = None,
+    noise: float | str | Mapping[str, float] | Sequence[float | str] | None = None,
     delay: int | None = None,
     loss: float | None = None,
     count_cap: int | None = None,
@@ -45,7 +46,10 @@ def run(
     crash_round: int | None = None,
     join: float | None = None,
     join_round: int | None = None,
+    revise: str | None = None,
     stress: bool | None = None,
+    metric: MetricLike | Sequence[MetricLike] | None = None,
+    burn_in: int | None = None,
     record: str | int | Sequence[int] | None = None,
     record_actions: bool | None = None,
     record_state: str | Sequence[str] | None = None,
@@ -68,10 +72,11 @@ def run(
         precision: Play until the 95% interval is within this share of the mean. It judges the first metric, or else
             the rounds, or in play of a fixed length the welfare.
         rounds: The cap on a trial (10^6), or its length if nothing stops it (1,000).
-        stop: "goal", "never", or "dominant:share=0.9,window=1000". The default depends on the game.
+        stop: "goal", "never", "stable:window=1000" or "dominant:share=0.9,window=1000". Each game has a default.
         seed: Decides every random draw (0).
-        channel: Refuses rules that need more than this channel. A list is dealt to the seats in turn.
+        channel: Refuses rules that need more than this channel, or than "a+b". A list is dealt to the seats in turn.
         noise: The chance that a bit is flipped or a count is off by one, and the deviation added to payoffs.
+            "full-profile=0.1", or a dict like it, blurs that channel alone.
         delay: The rounds by which feedback is late.
         loss: The chance that an agent's feedback on a round is lost.
         count_cap: Counts above this are reported as this.
@@ -83,7 +88,10 @@ def run(
         crash_round: The first round that they miss (100).
         join: The share of the agents that join late.
         join_round: The first round that they play (100).
+        revise: With "one", only one random agent may change its action in a round.
         stress: Play a rule even where it lacks knowledge that it declares.
+        metric: What else to measure: a name such as "fairness", a file, a `Metric` class, or a list of these.
+        burn_in: The first rounds, which no mean or metric counts.
         record: Keep a trace every so many rounds, at the listed rounds, or at "log" spacing.
         record_actions: Keep everyone's action in the trace.
         record_state: The fields of the agents' state to keep at the end of each trial.
