@@ -20,7 +20,7 @@ def table(heads: list[str], rows: list[list[str]]) -> str:
 def page() -> str:
     rules, channels = catalog()["rules"], catalog()["channels"]
     parts = [
-        "# Rules, channels and knowledge",
+        "# Rules, channels, metrics and knowledge",
         "`scripts/reference.py` writes this page from the code. `blindplay list NAME` shows the same.",
         table(
             ["Rule", "Sees", "Knows"], [[f"[{n}](#{n})", names(r["sees"]), names(r["knows"])] for n, r in rules.items()]
@@ -34,6 +34,15 @@ def page() -> str:
             ],
         ),
         "The last three are worked out for the agent from the channel that they need.",
+        "## Metrics",
+        "Ask for one with `--metric NAME`.",
+        table(
+            ["Metric", "It measures", "One number for each"],
+            [
+                [f"`{n}`", m["summary"], "trial" if m["entries"] == "one" else m["entries"]]
+                for n, m in catalog()["metrics"].items()
+            ],
+        ),
         "## Knowledge",
         "Every agent knows how many actions it has.",
         table(["Name", "The agent also knows"], [[f"`{name}`", text] for name, text in KNOWLEDGE.items()]),

@@ -33,9 +33,6 @@ class Minority(Game):
     def payoff(self, play, seat, action):
         crowd = play.counts[action] + (play.actions[seat] != action)
         return self.prize if 2 * crowd < self.n else 0.0
-
-    kind = "minority"
-    welfare = at_goal = content = bounds = best_welfare = lambda *_: float("nan")
 """
 
 
@@ -253,7 +250,7 @@ def test_a_game_with_no_one_table_says_so(mine, n):
             self.used += play.actions[0]
 
     class Weather(mine):
-        def update(self, play, rng=np.random.default_rng(0)):  # noqa: B008
+        def update(self, play, rng):
             self.prize = rng.random()
 
     for cls, cause in (Seasons, "the round"), (Stock, "a state"), (Weather, "what it draws"):

@@ -1,9 +1,10 @@
-"""Describes the built-in rules, games and channels, from their code."""
+"""Describes the built-in rules, games, channels and metrics, from their code."""
 
 import inspect
 from typing import Any
 
 from blindplay.games.catalog import named_games
+from blindplay.metrics.catalog import metric_defaults, named_metrics
 from blindplay.protocols.channel import named_channels
 from blindplay.protocols.definition import define
 from blindplay.rules.catalog import named_rules
@@ -34,7 +35,11 @@ def catalog() -> dict[str, dict[str, Any]]:
     channels = {
         name: _text(c) | {"gives": list(c.gives), "derived_from": c.basis} for name, c in named_channels().items()
     }
-    return {"rules": rules, "games": games, "channels": channels}
+    metrics = {
+        name: _text(cls) | {"entries": cls.entries, "parameters": metric_defaults(cls)}
+        for name, cls in sorted(named_metrics().items())
+    }
+    return {"rules": rules, "games": games, "channels": channels, "metrics": metrics}
 
 
 def _text(owner: Any) -> dict[str, Any]:

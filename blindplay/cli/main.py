@@ -99,7 +99,7 @@ def _execute(args: argparse.Namespace) -> int:
     except SystemExit as error:  # no command exits by itself, and a status of 0 would pass for a finished run
         if isinstance(error.__context__, BrokenPipeError):  # rich's way out
             raise error.__context__ from None
-        from blindplay.protocols.options import place
+        from blindplay.protocols.kinds import place
 
         raise BlindplayError(f"your code{place(error)} called sys.exit({error.code!r}) before the end") from None
 

@@ -13,6 +13,7 @@ from blindplay.games.payoffs import as_table
 from blindplay.games.registry import named_games as named_games
 from blindplay.protocols.errors import InputError, unknown
 from blindplay.protocols.game import Game
+from blindplay.protocols.kinds import is_builtin
 from blindplay.protocols.loading import load_class, split_file_spec
 from blindplay.protocols.options import build
 from blindplay.protocols.specs import is_listed, parse_spec
@@ -28,8 +29,7 @@ def load_game(game: GameLike, **options: Any) -> Game:
     `options` add to those of a name or a class.
     """
     found = _find(game, options)
-    if validate := getattr(found, "validate", None):
-        validate()
+    found.validate()
     return found
 
 
@@ -69,7 +69,7 @@ def _find(game: Any, options: dict[str, Any]) -> Game:
 
 def _from_class(cls: type[Game], options: dict[str, Any]) -> Game:
     game, spec = build(name if isinstance(name := vars(cls).get("name"), str) else cls.__name__, cls, options)
-    built_in = [base for base in cls.__mro__ if base.__module__.startswith("blindplay.") and base is not Game]
+    built_in = [base for base in cls.__mro__ if is_builtin(base) and base is not Game]
     if cls not in built_in and (built_in or "name" not in vars(game)):  # a parent's name would hide whose game it is
         game.name = spec
     return game

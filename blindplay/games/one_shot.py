@@ -1,6 +1,5 @@
 """Asks a game for payoffs outside a trial, and refuses one that would answer differently within one."""
 
-import copy
 import inspect
 from array import array
 from collections.abc import Iterable, Sequence
@@ -11,7 +10,7 @@ import numpy as np
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Floats
 from blindplay.protocols.game import Game
-from blindplay.protocols.options import place
+from blindplay.protocols.kinds import place
 from blindplay.protocols.play import Play
 
 
@@ -49,9 +48,8 @@ def payoffs_at(game: Game, profiles: Iterable[Any], seats: Sequence[int]) -> Flo
         return [game.payoff(play, seat, profile[seat]) for seat in seats]
 
     try:
-        if hasattr(game, "fresh"):
-            game.fresh().start(rng)
-        game = getattr(game, "fresh", lambda: copy.deepcopy(game))()
+        game.fresh().start(rng)
+        game = game.fresh()
         play = game.play([0] * game.n)
         play.__class__ = _Timeless
         before = repr(visit([0] * game.n)), state_of(game)

@@ -1,18 +1,17 @@
 """Calls a class or function with a user's options, or says what is wrong with them."""
 
 import inspect
-import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 from blindplay.protocols.errors import InputError, unknown
+from blindplay.protocols.kinds import is_builtin, place
 from blindplay.protocols.numerals import NoCount, OnlyCount
 from blindplay.protocols.specs import flag, format_spec, real, scalar, whole
 
 T = TypeVar("T")
 
-_PACKAGE = str(Path(__file__).parent.parent)
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {"int": whole, "float": real, "bool": flag}
 
 
@@ -26,7 +25,7 @@ def build(name: str, factory: Callable[..., T], options: Mapping[str, Any]) -> t
     for key, parameter in parameters.items():
         if parameter.default is parameter.empty and key not in options:
             raise InputError(f"{name} needs a value for {key}, as in {name}:{key}=8")
-    built_in = factory.__module__.startswith("blindplay.")  # these check their own values
+    built_in = is_builtin(factory)  # these check their own values
     values = {key: x if built_in else _typed(key, scalar(x), parameters.get(key)) for key, x in options.items()}
     try:
         made = factory(**values)
@@ -52,10 +51,3 @@ def _typed(key: str, value: Any, parameter: inspect.Parameter | None) -> Any:
             raise InputError(f"{key} {value.objection}")
         return real(key, value)
     return value
-
-
-def place(error: BaseException) -> str:
-    """The last line that ran in the user's own file, rather than in a library that it called."""
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(_PACKAGE)]
-    own = [frame for frame in frames if frame.filename == frames[0].filename]
-    return f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
