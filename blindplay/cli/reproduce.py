@@ -12,6 +12,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", required=True, metavar="DIR", help="where to store it; the same command again resumes")
     add("--quick", action="store_true", help="fewer trials and smaller games; some claims stay undecided")
+    add(
+        "--fields",
+        nargs="*",
+        metavar="FIELD",
+        help="check the published figures of neighbouring fields instead: of all, or of those named, such as bandits",
+    )
     add("--workers", type=parse_value, metavar="N", help="cores to use; default all")
     add("--address", metavar="ADDR", help="join this Ray cluster")
     add("--json", action="store_true", help="print the claims as one JSON object")
@@ -26,10 +32,13 @@ def execute(args: argparse.Namespace) -> int:
     from blindplay.cli.study_view import StudyLive
     from blindplay.cli.text import plain
     from blindplay.papers.claims import VERDICTS
-    from blindplay.papers.output import QUICK, READING
+    from blindplay.papers.output import reading
     from blindplay.papers.reproduce import reproduce
 
-    done = reproduce(args.out, quick=args.quick, workers=args.workers, address=args.address, watch=StudyLive())
+    fields = args.fields is not None and (",".join(args.fields) or True)
+    done = reproduce(
+        args.out, quick=args.quick, fields=fields, workers=args.workers, address=args.address, watch=StudyLive()
+    )
     if args.json:
         print(json.dumps(done.to_dict(), allow_nan=False))
         return 0
@@ -45,8 +54,8 @@ def execute(args: argparse.Namespace) -> int:
             for one in claim.findings
         ]
         tables[claim.paper].add_row(stated, Text("\n").join(lines), plain(claim.ruling, styles[claim.verdict]))
-    console = Console()
-    console.print(*tables.values(), plain(READING + f" {QUICK}" * done.quick, "dim"))
+    console, (key, caveat) = Console(), reading(bool(fields))
+    console.print(*tables.values(), plain(key + f" {caveat}" * done.quick, "dim"))
     console.print(plain(done.summary, "bold"))
-    console.print(plain(f"The criteria and Figure 2 are in {done.page}"), soft_wrap=True)
+    console.print(plain(f"The criteria{' and Figure 2' * (not fields)} are in {done.page}"), soft_wrap=True)
     return 0

@@ -14,6 +14,7 @@ from blindplay.analysis.page import Picture, Section, render
 from blindplay.analysis.plots import plot_convergence
 from blindplay.analysis.report import draw
 from blindplay.analysis.tables import Table
+from blindplay.papers import agreement
 from blindplay.papers.claims import VERDICTS, Claim
 from blindplay.studies.load import Study
 
@@ -25,12 +26,18 @@ READING = (
     "does, and is otherwise undecided."
 )
 QUICK = "A quick run has fewer trials and smaller games, and leaves out the longest urns. A full run decides more."
+QUICK_FIELDS = "A quick run has fewer trials, so its errors are wide, and it leaves out the longest cells."
 CAPTION = "Figure 2: mean rounds to the first MDO with n = k, with 95% intervals."
 
 
 def summary(claims: Sequence[Claim]) -> str:
     counts = Counter(claim.verdict for claim in claims)
     return f"{len(claims)} claims. " + "; ".join(f"{one}: {counts[one]}" for one in VERDICTS).capitalize() + "."
+
+
+def reading(fields: bool) -> tuple[str, str]:
+    """How to read the verdicts, and what to bear in mind after a quick run."""
+    return (agreement.READING, QUICK_FIELDS) if fields else (READING, QUICK)
 
 
 def document(claims: Sequence[Claim], quick: bool) -> dict[str, Any]:
@@ -55,17 +62,18 @@ def draw_figure(study: Study, png: Path) -> Picture:
     return draw(Sketch("", png.stem, CAPTION, plot), png)
 
 
-def write(study: Study, claims: Sequence[Claim], quick: bool) -> None:
+def write(study: Study, claims: Sequence[Claim], quick: bool, fields: bool = False) -> None:
     folder = study.folder
     (folder / JSON).write_text(json.dumps(document(claims, quick), indent=1, allow_nan=False) + "\n", encoding="utf-8")
     _write_csv(claims, folder / CSV)
     sections = [
-        Section("Figure 2", [draw_figure(study, folder / FIGURE)]),
+        *([] if fields else [Section("Figure 2", [draw_figure(study, folder / FIGURE)])]),
         *(Section(paper, [_by_setting(table)]) for paper, table in tables(claims).items()),
         findings.audit(study),
         findings.provenance(study),
     ]
-    page = render("Both papers, claim by claim", f"{summary(claims)} {READING}", [QUICK] * quick, sections)
+    title, (key, caveat) = "Neighbouring fields" if fields else "Both papers", reading(fields)
+    page = render(f"{title}, claim by claim", f"{summary(claims)} {key}", [caveat] * quick, sections)
     (folder / PAGE).write_text(page, encoding="utf-8", errors="replace")
 
 

@@ -1,6 +1,7 @@
 """Runs both papers' experiments, and judges their claims."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from blindplay.coordinator.watcher import Watcher
 from blindplay.papers import additive_theory, additive_trials, dispersion_theory, dispersion_trials, output
 from blindplay.papers.claims import Claim
 from blindplay.papers.experiments import experiments
+from blindplay.papers.fields import chosen_fields, field_names, field_study, judge_fields
 from blindplay.papers.results import Results
 from blindplay.protocols.errors import BlindplayError, InputError
 from blindplay.protocols.specs import flag
@@ -45,6 +47,7 @@ def reproduce(
     out: str | os.PathLike[str],
     *,
     quick: bool = False,
+    fields: bool | str | Sequence[str] = False,
     workers: int | None = None,
     address: str | None = None,
     watch: Watcher | None = None,
@@ -52,13 +55,15 @@ def reproduce(
     """Play both papers' experiments into the folder `out`, and write there the claims, Figure 2 and an HTML page.
 
     The folder is an ordinary study, so the same call resumes. A `quick` run plays too few trials to decide every claim.
+    With `fields`, it checks the published figures of neighbouring fields instead: of all, or of those that are named.
     """
-    quick = flag("quick", quick)
-    _check_folder(out)
-    study = sweep(experiments(quick), out, workers=workers, address=address, watch=watch)
-    claims = judge(Results.of(study))
+    quick, chosen = flag("quick", quick), chosen_fields(fields)
+    _check_folder(out, bool(chosen))
+    cells = field_study(chosen, quick) if chosen else experiments(quick)
+    study = sweep(cells, out, workers=workers, address=address, watch=watch)
+    claims = judge_fields(chosen, Results.of(study)) if chosen else judge(Results.of(study))
     try:
-        output.write(study, claims, quick)
+        output.write(study, claims, quick, bool(chosen))
     except OSError as error:
         cause = error.strerror or error
         raise BlindplayError(f"cannot write to {study.folder}: {cause}. The trials are safe; run it again") from None
@@ -74,7 +79,7 @@ def judge(results: Results) -> list[Claim]:
     ]
 
 
-def _check_folder(out: str | os.PathLike[str]) -> None:
+def _check_folder(out: str | os.PathLike[str], fields: bool) -> None:
     """`sweep` would take another study's folder for a changed study, and replace its tables."""
     if not isinstance(out, str | os.PathLike):
         raise InputError(f"out must be a folder, not {out!r}")
@@ -84,5 +89,6 @@ def _check_folder(out: str | os.PathLike[str]) -> None:
             names = {cell["columns"].get("name") for cell in read_manifest(folder)["cells"]}
         except DamageError:  # `sweep` repairs it, and deletes no trial
             return
-        if names and not {"figure-2", "urn"} <= names:
+        families = {str(name).partition("-")[0] for name in names}
+        if names and not (families <= {*field_names()} if fields else {"figure-2", "urn"} <= names):
             raise InputError(f"{folder} holds another study; choose a new or empty folder")
