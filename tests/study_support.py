@@ -1,4 +1,4 @@
-"""What the tests of studies share. `python tests/study_support.py` stores tests/data/study-format-N anew."""
+"""What the tests of studies share. `python tests/study_support.py` stores the fixture of a new format."""
 
 import shutil
 import tempfile
@@ -80,7 +80,8 @@ def assert_unbroken(study):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        blindplay.sweep(FIXTURE, scratch)
+        sizes, capped, curves = FIXTURE["cells"]
+        later = [sizes | {"precision": 0.1}, capped, curves | {"metric": ["fairness", "payoff"], "burn_in": 5}]
+        blindplay.sweep(FIXTURE | {"cells": later}, scratch)
         target = DATA / f"study-format-{FORMAT_VERSION}"
-        shutil.rmtree(target, ignore_errors=True)
         shutil.copytree(scratch, target, ignore=shutil.ignore_patterns(".*"))

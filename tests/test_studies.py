@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
@@ -23,6 +24,7 @@ from blindplay.coordinator import hiring, workers
 from blindplay.engine.host import Host
 from blindplay.protocols.messages import decode, encode
 from blindplay.studies.journal import Journal
+from blindplay.studies.manifest import vouches
 from blindplay.studies.store import open_store
 
 TINY = SMALL | {"n": 2, "rule": "freeze", "audit": True}
@@ -175,6 +177,81 @@ def test_a_precision_stops_where_it_would_whatever_is_stored_and_however_it_is_p
     assert ["not met in 250 trials" in note for note in watch.notes] == [True, True]
 
 
+OWN = """
+from blindplay import Game, Metric
+
+
+class Minority(Game):
+    anonymous = True
+
+    def __init__(self, n: int = 3, prize: float = 1.0):
+        self.n, self.k, self.prize = n, 2, prize
+
+    def payoff(self, play, seat, action):
+        return self.prize * (2 * (play.counts[action] + (play.actions[seat] != action)) < self.n)
+
+
+class OnFirst(Metric):
+    '''Agents on the first action, in the last round.'''
+
+    scale: float = 1.0
+
+    def value(self, game, play):
+        return self.scale * play.counts[0]
+"""
+
+
+def test_a_users_game_and_metric_have_axes_and_columns_and_survive_the_loss_of_the_journal(tmp_path):
+    (tmp_path / "own.py").write_text(OWN)
+    (tmp_path / "study.toml").write_text("""
+        trials = 40
+        audit = false
+        rule = "freeze"
+        record = 2
+        [[cells]]
+        game = "own.py"
+        n = [3, 5]
+        prize = 2
+        metric = ["own.py:OnFirst", "payoff"]
+        parameters.OnFirst.scale = [1, 10]
+        rounds = 4
+        burn_in = 1
+        [[cells]]
+        game = "dispersion:n=3"
+    """)
+    study, _ = sweep(tmp_path / "study.toml", tmp_path / "out")
+    rows, summary = study.trials, study.summary
+    assert summary.n.tolist() == [3, 3, 5, 5, 3] and summary.on_first_scale.tolist()[:4] == [1, 10, 1, 10]
+    assert (rows.on_first[40:80].to_numpy() == 10 * rows.on_first[:40].to_numpy()).all() and rows.on_first.any()
+    assert rows.on_first[160:].isna().all() and rows.payoff[160:].isna().all() and "outcome" not in rows
+    payoffs = np.stack(rows.payoff[80:120])
+    assert payoffs.sum(1) == pytest.approx(rows.welfare[80:120])
+    assert summary.payoff_mean[2] == pytest.approx(payoffs.mean(0))
+    assert summary.payoff_se[2] == pytest.approx(payoffs.std(0, ddof=1) / 40**0.5)
+    read = pd.read_csv(study.folder / "summary.csv")
+    assert json.loads(read.payoff_mean[2]) == summary.payoff_mean[2].tolist()
+    assert read.on_first_mean[1] == pytest.approx(rows.on_first[40:80].mean())
+    assert study.trace.query("round == 4").on_first[:160].tolist() == rows.on_first[:160].tolist()
+    metric = list(study.cells.values())[1]["metrics"][0]
+    assert (metric["column"], metric["entries"], metric["parameters"]) == ("on_first", "one", {"scale": 10})
+    assert metric["description"] == "Agents on the first action, in the last round."
+    trace = study.trace
+    (study.folder / "journal.sqlite").unlink()
+    again, played = sweep(tmp_path / "study.toml", tmp_path / "out")
+    assert played == 0
+    for found, expected in (again.trials, rows), (again.summary, summary), (again.trace, trace):
+        pd.testing.assert_frame_equal(found, expected)
+
+
+def test_a_precision_judges_the_measure_that_is_named_first(tmp_path):
+    study, _ = sweep(
+        SMALL | {"n": 3, "rule": "freeze", "metric": "welfare", "precision": 0.04, "trials": 9999}, tmp_path
+    )
+    ((cell,), (row,)) = study.cells.values(), study.summary.itertuples()
+    assert (cell["precision"]["of"], cell["precision"]["met"]) == ("welfare", True)
+    assert 1.96 * row.welfare_se / row.welfare_mean <= 0.04 < 1.96 * row.rounds_se / row.rounds_mean
+
+
 def test_a_gap_in_the_summary_leaves_its_column_numbers(tmp_path):
     study, _ = sweep(SMALL | {"name": 'say "é"; 1', "n": 20, "rule": "freeze", "rounds": [2, 10_000]}, tmp_path)
     read = pl.read_csv(tmp_path / "summary.csv")
@@ -233,8 +310,10 @@ def test_run_stores_what_a_study_does_without_ray(tmp_path):
 def test_a_study_stored_by_an_earlier_version_opens_whole(folder, tmp_path):
     copy = shutil.copytree(folder, tmp_path / "copy")
     stored = blindplay.load(copy)
+    assert all(vouches(stored.manifest, copy / name) for name in stored.manifest["files"])
     tables = {name: stored.table(name) for name in ("trials", "summary", "trace", "state", "openings")}
     assert (len(stored.cells), len(stored.trials), len(stored.state)) == (7, 35, 20)
+    assert ("payoff" in stored.trials and "payoff_mean" in stored.summary) == (stored.manifest["format_version"] > 1)
     assert all(map(len, tables.values())) and all(audit["passed"] for audit in stored.audit)
     # As after a crash, which leaves only the journal.
     for name in stored.manifest["files"]:

@@ -70,9 +70,17 @@ def test_an_option_of_several_numbers_takes_a_list_as_one_value():
     assert columns(study | {"weights": [[3, 2, 1], [1, 1]]}, "n") == [(3,), (2,)]
 
 
+def test_noise_on_one_channel_a_cap_of_two_and_revision_are_axes():
+    study = {"game": "dispersion:n=4", "rule": "freeze", "channel": "collided+mdo-bit", "revise": ["all", "one"]}
+    found = entries(study | {"noise": [0.1, "collided=0.2", {"collided": 0.3}]})
+    blurs = [{"noise": 0.1}, {"channel_noise": "collided=0.2"}, {"channel_noise": "collided=0.3"}]
+    assert [entry["restrictions"] for entry in found] == [x | y for x in blurs for y in ({}, {"revise": "one"})]
+    assert len({entry["key"] for entry in found}) == 6
+
+
 def test_run_names_and_explains_every_option():
     named = inspect.signature(blindplay.run).parameters
-    assert {*make_experiment.__kwdefaults__, *RESTRICTIONS} <= named.keys()
+    assert {*make_experiment.__kwdefaults__, *RESTRICTIONS} - {"channel_noise"} <= named.keys()
     assert [name for name in named if f" {name}: " not in blindplay.run.__doc__] == []
     with pytest.raises(InputError, match="did you mean 'trials'"):
         blindplay.run("dispersion:n=2", "freeze", trails=3)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from blindplay.coordinator.estimates import CONSTANT, Estimate
-from blindplay.coordinator.measures import main_measure, measures
+from blindplay.coordinator.measures import choose_measure
 from blindplay.engine.experiment import Experiment
 from blindplay.engine.scores import Columns
 from blindplay.protocols.specs import real, whole
@@ -25,6 +26,7 @@ class Precision:
 
     relative: float
     budget: int = BUDGET
+    column: str = ""  # what it judges, if not the main measure
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "relative", real("precision", self.relative, 1e-9, 0.5))
@@ -56,13 +58,14 @@ class Precision:
         """How many trials the run should have, given the rows of trials 0, 1, 2, ... in order.
 
         If that is more than `rows` holds, play up to it and ask again. Otherwise keep just that many.
-        `rows` may be empty, and needs only the columns "capped" and `main_measure(experiment)`.
+        `rows` may be empty, and needs only the columns "capped" and the one that is judged.
         """
         played = len(rows.get("capped", ()))
-        return next(n for n in self.counts() if n > played or self.settled(main_estimates(experiment, rows, n), n))
+        judge = partial(main_estimates, experiment, rows, column=self.column)
+        return next(n for n in self.counts() if n > played or self.settled(judge(n), n))
 
 
-def main_estimates(experiment: Experiment, rows: Columns, count: int | None = None) -> list[Estimate]:
-    """The mean of each entry of the main measure, over the first `count` trials."""
-    column = main_measure(experiment)
-    return measures(experiment)[column].of({name: rows[name][:count] for name in (column, "capped")})
+def main_estimates(experiment: Experiment, rows: Columns, count: int | None = None, column: str = "") -> list[Estimate]:
+    """The mean of each entry of `column`, or else of the main measure, over the first `count` trials."""
+    measure = choose_measure(experiment, column)
+    return measure.of({name: rows[name][:count] for name in (measure.column, "capped")})

@@ -12,11 +12,12 @@ import numpy as np
 
 from blindplay.coordinator import placement as placing
 from blindplay.coordinator.backlog import family
-from blindplay.coordinator.precision import Precision, main_measure
+from blindplay.coordinator.precision import Precision
 from blindplay.coordinator.ray_session import Node
 from blindplay.coordinator.setup import make_experiment
 from blindplay.coordinator.vetting import vet
 from blindplay.engine.experiment import Experiment, Group
+from blindplay.metrics.catalog import metric_defaults
 from blindplay.protocols.definition import Plan
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.game import Game
@@ -40,6 +41,7 @@ class Cell:
     channel: Any = None
     options: Mapping[str, Any] = field(default_factory=dict)  # the game's
     precision: Precision | None = None  # then `trials` is its budget
+    metric_options: Mapping[str, Any] = field(default_factory=dict)  # those that were set, by their columns
 
     @cached_property
     def key(self) -> str:
@@ -48,8 +50,9 @@ class Cell:
     @property
     def title(self) -> str:
         x = self.experiment
-        shown = x.restrictions.active() | {"channel": self.channel, "seed": x.seed}
-        return _title(self.name, x.rule, x.game.name, {key: value for key, value in shown.items() if value})
+        shown = x.restrictions.active() | {"channel": self.channel, "burn_in": x.burn_in, "seed": x.seed}
+        shown = {key: value for key, value in shown.items() if value} | dict(self.metric_options)
+        return _title(self.name, x.rule, x.game.name, shown)
 
 
 def _title(name: Any, rule: str, game: str, settings: Mapping[str, Any]) -> str:
@@ -71,11 +74,15 @@ def make_cell(point: Point) -> Cell:
     with _naming(_title(name, rule, point.game.name, {key: settings[key] for key in AXES if key in settings})):
         if not isinstance(name, str | None):
             raise InputError(f"name must be text, not {name!r}")
-        trials, precision = budget(settings.pop("trials", None), settings.pop("precision", None))
+        asked = settings.pop("trials", None), settings.pop("precision", None)
         placement = one_of("placement", settings.pop("placement", "fused"), placing.PLACEMENTS)
         audit = flag("audit", settings.pop("audit", True))
-        experiment = make_experiment(point.game, point.plans, **settings)
-    return Cell(experiment, trials, placement, audit, name, settings.get("channel"), point.options, precision)
+        experiment = make_experiment(point.game, point.plans, metric=point.metrics, **settings)
+        trials, precision = budget(experiment, *asked, point.metrics)
+    chosen = {
+        f"{x.column}_{key}": value for x in point.metrics if isinstance(x, Metric) for key, value in vars(x).items()
+    }
+    return Cell(experiment, trials, placement, audit, name, settings.get("channel"), point.options, precision, chosen)
 
 
 def check_fit(cells: Iterable[Cell], nodes: Sequence[Node]) -> None:
@@ -144,6 +151,7 @@ def _entry(cell: Cell, stage: Stage, measured: set[str]) -> dict[str, Any]:
     columns |= {"channel": channel, "seed": x.seed, "stop": str(x.stop), "cap": x.rounds, "burn_in": x.burn_in or None}
     options = {key: value for key, value in cell.options.items() if key not in ("n", "k")}
     columns |= {f"game_{key}" if key in measured else key: value for key, value in options.items()}
+    columns |= {f"metric_{key}" if key in measured else key: value for key, value in cell.metric_options.items()}
     columns |= _parameter_columns([group.plan for group in x.groups], RESERVED | measured | columns.keys())
     columns = jsonable({name: value for name, value in columns.items() if value is not None})
     entry = {
@@ -160,15 +168,16 @@ def _entry(cell: Cell, stage: Stage, measured: set[str]) -> dict[str, Any]:
         "recorded": {"rounds": bool(x.recording.rounds), "actions": x.recording.actions, "state": [*x.recording.state]},
     }
     if precision := cell.precision:
-        asked = {"relative": precision.relative, "of": main_measure(x), "budget": precision.budget}
+        asked = {"relative": precision.relative, "of": precision.column, "budget": precision.budget}
         entry["precision"] = asked | {"met": stage.met}
     return entry
 
 
 def _metric(metric: Metric) -> dict[str, Any]:
-    described = {name: getattr(metric, name) for name in ("name", "column", "entries")}
+    described = {name: getattr(metric, name) for name in ("name", "column", "entries", "higher_is_better")}
+    parameters = {name: getattr(metric, name) for name in metric_defaults(type(metric))}
     description = (type(metric).__doc__ or "").strip().partition("\n")[0]
-    return described | {"description": description, "parameters": jsonable(vars(metric))}
+    return described | {"description": description, "parameters": jsonable(parameters)}
 
 
 def _parameter_columns(plans: list[Plan], taken: set[str]) -> dict[str, Any]:
@@ -182,8 +191,9 @@ def _parameter_columns(plans: list[Plan], taken: set[str]) -> dict[str, Any]:
 
 @lru_cache(maxsize=256)
 def _game(game: Game) -> dict[str, Any]:
-    entry = {name: getattr(game, name) for name in ("name", "kind", "disperses", "goal", "n", "k", "fingerprint")}
-    if not game.disperses and game.k <= LABELLED_ACTIONS:
+    names = "name", "kind", "disperses", "anonymous", "goal", "n", "k", "fingerprint"
+    entry = {name: getattr(game, name) for name in names}
+    if not (game.anonymous and game.disperses) and game.k <= LABELLED_ACTIONS:
         seats = range(min(game.n, LABELLED_SEATS))
         entry["agents"] = [game.agent(seat) for seat in seats]
         entry["labels"] = [[game.label(seat, a) for a in range(game.action_counts[seat])] for seat in seats]

@@ -11,18 +11,29 @@ from typing import Any
 
 from blindplay.coordinator.setup import RESTRICTIONS
 from blindplay.games.catalog import named_games
+from blindplay.metrics.catalog import metric_defaults
 from blindplay.protocols.definition import Plan, define
 from blindplay.protocols.errors import InputError, unknown
 from blindplay.protocols.game import Game
-from blindplay.protocols.specs import is_listed
+from blindplay.protocols.inspection import field_hints
+from blindplay.protocols.metric import Metric
+from blindplay.protocols.specs import is_listed, listed
 from blindplay.rules.catalog import load_rule, named_rules
 from blindplay.studies.axes import Axes, Options, axis, option_axis, product, size
 from blindplay.studies.schema import RESERVED
 from blindplay.studies.sources import GameSource, Loader
 
-AXES = ("channel", *RESTRICTIONS, "stress", "rounds", "stop", "seed")
+AXES = (
+    "channel",
+    *(key for key in RESTRICTIONS if key != "channel_noise"),
+    "stress",
+    "rounds",
+    "burn_in",
+    "stop",
+    "seed",
+)
 SINGLE = ("name", "trials", "precision", "placement", "record", "record_actions", "record_state", "audit")
-KEYS = ("game", "ratio", "rule", "mix", "parameters", *AXES, *SINGLE)
+KEYS = ("game", "ratio", "rule", "mix", "metric", "parameters", *AXES, *SINGLE)
 RIVALS = {"rule": "mix", "mix": "rule", "k": "ratio", "ratio": "k"}  # a block that sets one drops the other
 TAKEN = {*KEYS, *RESERVED, "cells"} - {"n", "k"}  # a game's option of such a name gets a prefix
 MAX_CELLS = 10**6
@@ -38,6 +49,7 @@ class Point:
     plans: list[Plan]
     settings: Options  # from AXES and SINGLE
     options: Options  # the game's, by their study keys
+    metrics: tuple[Metric | str, ...]  # with the parameters that were set
 
 
 def read_study(study: StudyLike) -> tuple[Mapping[str, Any], Path]:
@@ -96,25 +108,29 @@ class Block:
             mix = list(axis("mix", keys["mix"]))
             mixes += [list(axis("mix", one)) for one in mix] if any(map(is_listed, mix)) else [mix]
         self.mixes = [(plans, self._parameters(plans)) for plans in (list(map(loader.rule, mix)) for mix in mixes)]
+        self.metrics = [self._metric(loader.metric(one)) for one in listed(keys.get("metric", ()))]
         self.conditions = {key: axis(key, keys[key]) for key in AXES if key in keys}
 
     def _parameters(self, plans: list[Plan]) -> dict[str, Axes]:
         """By the rule's name."""
-        found: dict[str, Axes] = {}
-        for plan in plans:
-            rule = plan.definition
-            table = self.keys["parameters"].get(rule.name, {})
-            if twice := plan.options.keys() & table.keys():
-                raise InputError(f"{min(twice)} of {plan.name} is set both in its name and under `parameters`")
-            found[rule.name] = {
-                key: option_axis(key, value, rule.hints.get(key), rule.defaults.get(key))
-                for key, value in table.items()
-            }
-        return found
+        rules = [(plan.definition, plan.options) for plan in plans]
+        return {rule.name: self._axes(rule.name, given, rule.hints, rule.defaults) for rule, given in rules}
+
+    def _metric(self, metric: Metric | str) -> tuple[Metric | str, Axes]:
+        if isinstance(metric, str):  # a measure that every run has
+            return metric, {}
+        return metric, self._axes(metric.name, vars(metric), field_hints(type(metric)), metric_defaults(type(metric)))
+
+    def _axes(self, name: str, given: Mapping[str, Any], hints: Options, defaults: Options) -> Axes:
+        table = self.keys["parameters"].get(name, {})
+        if twice := given.keys() & table.keys():
+            raise InputError(f"{min(twice)} of {name} is set both in its name and under `parameters`")
+        return {key: option_axis(key, value, hints.get(key), defaults.get(key)) for key, value in table.items()}
 
     def size(self) -> int:
         populations = sum(math.prod(map(size, tables.values())) for _, tables in self.mixes)
-        return sum(size(axes) for _, axes in self.games) * populations * size(self.conditions)
+        metrics = math.prod(size(axes) for _, axes in self.metrics)
+        return sum(size(axes) for _, axes in self.games) * populations * metrics * size(self.conditions)
 
     def points(self) -> Iterator[Point]:
         games = [one for source, axes in self.games for one in source.games(axes, TAKEN)]
@@ -124,29 +140,38 @@ class Block:
             for chosen in product({name: list(product(axes)) for name, axes in tables.items()})
         ]
         single = {key: self.keys[key] for key in SINGLE if key in self.keys}
-        for plans, (game, options), chosen in itertools.product(populations, games, product(self.conditions)):
-            yield Point(game, plans, single | chosen, options)
+        forms = [
+            [type(one)(**vars(one), **chosen) if chosen else one for chosen in product(axes)]
+            for one, axes in self.metrics
+        ]
+        cells = itertools.product(populations, games, product(self.conditions), itertools.product(*forms))
+        for plans, (game, options), chosen, metrics in cells:
+            yield Point(game, plans, single | chosen, options, metrics)
 
 
 def _check_keys(table: Mapping[str, Any], blocks: Sequence[Block]) -> None:
     """Each key of `table` must mean something in one of the blocks that it reaches."""
     options = {key for block in blocks for source, _ in block.games for key in source.options(TAKEN)}
-    rules = {plan.definition.name: plan.definition for block in blocks for plans, _ in block.mixes for plan in plans}
+    rules = [plan.definition for block in blocks for plans, _ in block.mixes for plan in plans]
+    metrics = [type(one) for block in blocks for one, _ in block.metrics if isinstance(one, Metric)]
+    parameters = {rule.name: rule.defaults for rule in rules} | {one.name: metric_defaults(one) for one in metrics}
     for key, value in table.items():
         if key in options or (key in KEYS and key != "ratio"):
             continue
         others = {x for name, game in named_games().items() for x in GameSource(name, game).options(TAKEN)}
-        owners = [name for name, rule in rules.items() if key in rule.defaults]
+        owners = [name for name, defaults in parameters.items() if key in defaults]
         if key in others and not owners:
             if not options and not any(block.games for block in blocks):
                 continue  # what is wrong is that there is no game
             raise InputError(f"{key} has no effect, since none of the games that it is set for has that option")
         if owners or any(key in define(cls).defaults for cls in named_rules().values()):
             place = f"parameters.{owners[0] if owners else 'RULE'}.{key}"
-            raise InputError(f"{key} is a parameter of a rule, so write it as {place} = ...")
+            raise InputError(
+                f"{key} is a parameter of {owners[0] if owners else 'a rule'}, so write it as {place} = ..."
+            )
         if isinstance(value, Mapping) and key not in ("parameter", "params"):
             raise InputError(f"unknown table {key!r}; a rule's parameters go under [parameters.RULE]")
         raise unknown("study key", key, {*KEYS, "cells", *options, *others} - {key})
     for name in table.get("parameters", {}):
-        if rules and name not in rules:
-            raise unknown("rule under `parameters`", name, rules)
+        if rules and name not in parameters:
+            raise unknown("rule or metric under `parameters`", name, parameters)

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from blindplay.coordinator.backlog import Work
-from blindplay.coordinator.precision import Precision, main_measure
+from blindplay.coordinator.precision import Precision
 from blindplay.coordinator.result import Result
 from blindplay.coordinator.run import Player, in_memory, play
 from blindplay.coordinator.setup import make_experiment
@@ -108,14 +108,14 @@ def run(
     for name in misspelt:
         raise unknown("setting", name, run.__kwdefaults__ or ())
     experiment = make_experiment(game, rule, **settings)
-    most, wanted = budget(trials, precision)
+    most, wanted = budget(experiment, trials, precision, metric)
     watch = watch or Watcher()
     player: Player = partial(in_stages, wanted) if wanted else in_memory
     if out is not None:
         player = partial(_stored, out, settings, wanted, flag("audit", audit))
     result = play(experiment, most, placement, workers=workers, address=address, watch=watch, player=player)
     if wanted and not stage_of(wanted, experiment, [result.scores]).met:
-        watch.note(shortfall(main_measure(experiment), result.trials, most))
+        watch.note(shortfall(wanted.column, result.trials, most))
     return result
 
 

@@ -36,10 +36,15 @@ FIRST = ("cell", "name", "game", "rule", "n", "k", "channel", "seed", "stop", "c
 RESERVED = {*FIRST, *UNRESTRICTED, *TABLES["trials"], *FIGURES}
 
 
+def anonymous(cell: dict[str, Any]) -> bool:
+    """Whether only counts matter in the cell's game, so that no outcomes are stored. Format 1 said `disperses`."""
+    return bool(cell["game"].get("anonymous", cell["game"]["disperses"]))
+
+
 def measures(table: str, cells: Sequence[dict[str, Any]]) -> dict[str, pa.DataType]:
     """The columns of `table` that come from play, for these entries of a manifest."""
     absent = {
-        "outcome": all(cell["game"].get("crowd", cell["game"].get("disperses")) for cell in cells),
+        "outcome": all(map(anonymous, cells)),
         "actions": table == "trace" and not any(cell["recorded"]["actions"] for cell in cells),
     }
     found = {name: kind for name, kind in TABLES[table].items() if not absent.get(name)}

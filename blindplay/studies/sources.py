@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from blindplay.games.catalog import is_game_file, load_game, named_games
+from blindplay.metrics.catalog import MEASURES, find_metric
 from blindplay.protocols.definition import Plan
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.game import Game
 from blindplay.protocols.loading import load_class, split_file_spec
+from blindplay.protocols.metric import Metric
 from blindplay.protocols.rule import Rule
 from blindplay.protocols.specs import format_spec, is_listed, listed, parse_spec, real, whole
 from blindplay.rules.catalog import load_rule
@@ -92,6 +94,14 @@ class Loader:
         if rule not in self.plans:
             self.plans[rule] = load_rule(*self.own(rule, Rule))
         return self.plans[rule]
+
+    def metric(self, metric: Any) -> Metric | str:
+        """With the parameters that its name sets. A measure that every run has stays a name."""
+        if isinstance(metric, str) and metric.replace("-", "_") in MEASURES:
+            return metric
+        metric, given = self.own(metric, Metric)
+        cls, options = find_metric(metric)
+        return cls(**given, **options)
 
     def games(self, value: Any) -> list[GameSource]:
         """A tuple or an array of numbers is one game's payoffs, and not an axis."""

@@ -8,12 +8,14 @@ import numpy as np
 
 from blindplay.coordinator.backlog import Work
 from blindplay.coordinator.dispatch import dispatch
-from blindplay.coordinator.precision import BUDGET, Precision, main_estimates, main_measure
+from blindplay.coordinator.measures import choose_measure
+from blindplay.coordinator.precision import BUDGET, Precision, main_estimates
 from blindplay.coordinator.watcher import Watcher
 from blindplay.coordinator.workers import Workers
 from blindplay.engine.experiment import Experiment
 from blindplay.engine.scores import Scores
-from blindplay.protocols.specs import whole
+from blindplay.metrics.catalog import MEASURES
+from blindplay.protocols.specs import listed, whole
 
 DEFAULT_TRIALS = 100
 
@@ -23,17 +25,20 @@ class Stage(NamedTuple):
     met: bool | None  # None until these are played, and found to be the last
 
 
-def budget(trials: Any, precision: Any) -> tuple[int, Precision | None]:
-    """The most trials to play, and the precision that may end play sooner."""
+def budget(experiment: Experiment, trials: Any, precision: Any, metrics: Any) -> tuple[int, Precision | None]:
+    """The most trials to play, and the precision that may end play sooner. It judges the first of the `metrics`."""
     if precision is None:
         return whole("trials", DEFAULT_TRIALS if trials is None else trials, 1), None
-    found = Precision(precision, BUDGET if trials is None else trials)
+    first = listed(metrics)[:1]
+    named = [name for x in first if isinstance(x, str) and (name := x.replace("-", "_")) in MEASURES]
+    measure = choose_measure(experiment, named[0] if named else "")
+    found = Precision(precision, BUDGET if trials is None else trials, measure.column)
     return found.budget, found
 
 
 def stage_of(precision: Precision, experiment: Experiment, chunks: Iterable[Scores]) -> Stage:
     """`chunks` come in order. Those after a gap are ignored, so that the order of play decides nothing."""
-    names, parts, played = ("capped", main_measure(experiment)), [], 0
+    names, parts, played = ("capped", precision.column), [], 0
     for scores in chunks:
         if scores.rows["trial"][0] != played:
             break
@@ -41,7 +46,9 @@ def stage_of(precision: Precision, experiment: Experiment, chunks: Iterable[Scor
         played += len(scores)
     rows = dict(zip(names, map(np.concatenate, zip(*parts, strict=True)), strict=False))
     trials = precision.wanted(experiment, rows)
-    return Stage(trials, None if trials > played else precision.met(main_estimates(experiment, rows, trials)))
+    if trials > played:
+        return Stage(trials, None)
+    return Stage(trials, precision.met(main_estimates(experiment, rows, trials, precision.column)))
 
 
 def extend(work: Work, trials: int, missing: list[range]) -> None:
