@@ -151,14 +151,14 @@ class Driver:
 
     def run(self, _, round):
         self.agent.round = round
-        self.agent.learn(line(self.counts, 0, 0), Rng(round))
+        self.agent.learn(line(self.counts, 0, 0, 0, K), Rng(round))
         return 0
 
 
 class Player:
     def __init__(self, cls, compiled):
         hints = define(cls).hints | {"k": int, "round": int}
-        self.layout = Layout(Driver, {"agent": Layout(cls, {"k": K}, hints, identify(cls))})
+        self.layout = Layout(Driver, {"agent": Layout(cls, {"k": K}, hints=hints, guest=identify(cls))})
         self.row, self.compiled = self.layout.allocate(), compiled
         if compiled:
             self.run = Kernel(self.layout, self.layout).bind(self.row, self.row)

@@ -8,7 +8,7 @@ import pytest
 import rule_grammar
 from support import fused
 
-from blindplay import Collided, Floats, OwnPayoff, PerAction, Rule, RuleError, best, permute
+from blindplay import Collided, Floats, Game, OwnPayoff, PerAction, Rule, RuleError, best, permute
 from blindplay.coordinator.setup import make_experiment
 from blindplay.coordinator.vetting import vet
 from blindplay.native import audit, guards
@@ -92,7 +92,31 @@ def test_the_probe_catches_a_difference_in_state_that_the_compiler_lets_through(
     monkeypatch.setattr(guards, "ROUNDERS", ())
     for placement in ("fused", "actors"):
         plan = vet(make_experiment(GAME, Rounder), placement).groups[0].plan
-        assert plan.obstacle == "self.unused comes out differently in compiled code than in Python"
+        assert plan.obstacle == "the agents' field `unused` comes out differently in compiled code than in Python"
+
+
+def test_the_probe_compares_a_game_in_the_same_way(monkeypatch, tmp_path):
+    class Rounding(Game):
+        n, k = 2, 2
+
+        def payoff(self, play, seat, action):
+            return round(2.675 * min(play.round, 1), 2)
+
+    monkeypatch.setenv("BLINDPLAY_CACHE", str(tmp_path))
+    monkeypatch.setattr(audit.Audit, "run", lambda self: None)
+    monkeypatch.setattr(guards, "ROUNDERS", ())
+    assert "comes out differently in compiled code" in vet(make_experiment(Rounding(), Ordinary)).obstacle
+
+
+class Coin(Rule):
+    sees = Collided
+    q: Annotated[Floats, lambda self: (2, 2)]  # in a mix, another rule's `q` has another shape
+
+    def act(self, rng):
+        return rng.random() < 0.5
+
+    def learn(self, collided):
+        self.q[self.action] += 1
 
 
 class Ordinary(Rule):
@@ -120,7 +144,7 @@ class Ordinary(Rule):
 
 
 def test_ordinary_code_is_compiled():
-    assert vet(make_experiment(GAME, Ordinary)).groups[0].plan.obstacle == ""
+    assert [group.plan.obstacle for group in vet(make_experiment(GAME, [Ordinary, Coin])).groups] == ["", ""]
 
 
 @pytest.mark.parametrize(
@@ -147,9 +171,10 @@ def test_the_compiler_on_known_gaps(body, verdict, tmp_path):
     assert found == "same" if verdict == "same" else verdict in found
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_a_random_rule_plays_as_in_python_and_an_edit_changes_its_identity(seed, tmp_path):
-    assert "FAULT" not in rule_grammar.judge(seed, tmp_path)
+def test_random_rules_play_as_in_python_and_an_edit_changes_their_identity(tmp_path):
+    verdicts = [rule_grammar.judge(seed, tmp_path) for seed in range(12)]
+    assert [verdict for verdict in verdicts if "FAULT" in verdict] == []
+    assert verdicts.count("same") == 8
 
 
 def test_the_judge_of_random_rules_can_fail(monkeypatch, tmp_path):

@@ -59,6 +59,18 @@ def test_outside_state_is_refused(members, cause):
         fused(GAME, type("Odd", (Plain,), members))
 
 
+def test_a_game_may_not_be_built_from_a_global_generator():
+    class Lottery(blindplay.Game):
+        def __init__(self):
+            self.n, self.k, self.prize = 2, 2, np.random.random()
+
+        def payoff(self, play, seat, action):
+            return self.prize
+
+    with pytest.raises(InputError, match=r"game Lottery draws from a global .* in `__init__`"):
+        fused(Lottery(), Plain, stress=True)
+
+
 class Talkative(Rule):
     sees, knows = Collided, ("seat", "bounds")
 

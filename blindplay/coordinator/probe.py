@@ -6,69 +6,72 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from blindplay.engine.experiment import Experiment, Group, Recording, Stop
 from blindplay.engine.fused import play_fused
 from blindplay.engine.lockstep import LocalHosts, play_hosted
-from blindplay.engine.scores import Scores, scores_of
+from blindplay.engine.scores import scores_of
 from blindplay.protocols.errors import BlindplayError, InputError, RuleError
 
 ROUNDS, TRIALS, STEPS = 40, 3, 20_000
 TRACED_STEPS = 300_000  # about three seconds
 TWINS = 8  # the agents of a group that are also played interpreted
-ROUNDING = {"rtol": 1e-9, "atol": 1e-9, "equal_nan": True}
+ROUNDING = 1e-9
+COMPARED, DIGEST = "it is being compared", "rows:its digest"
 
-Outcome = Scores | RuleError
+
+class Outcome(NamedTuple):
+    values: dict[str, Any]  # the scores, and the agents' state, each under what to call it
+    error: BlindplayError | None = None
 
 
-def difference(experiment: Experiment, group: Group) -> str:
-    """How a group that compiles plays otherwise when it is interpreted, if it does."""
-    short, twins = _shortened(experiment), max(1, min(TWINS, STEPS // (ROUNDS * group.k)))
-    names = tuple(sorted(group.plan.state_names(group.values)))
-    short = replace(short, recording=Recording(state=names))
-    few, rest = replace(group, seats=group.seats[:twins]), replace(group, seats=group.seats[twins:])
-    others = [one for one in (rest, *experiment.groups) if one is not group and len(one.seats)]
-    twin = replace(few, plan=replace(few.plan, obstacle="it is being compared"))
-    trials = range(TRIALS if short.rounds > 2 else 1)
-    # State that is overwritten early, or that overflows later, shows in a shorter trial.
-    for length in dict.fromkeys([min(short.rounds, max(3, short.stop.window)), short.rounds]):
-        compiled, python = (_play(replace(short, rounds=length), trials, [one, *others]) for one in (few, twin))
-        if isinstance(python, RuleError) and str(compiled).partition(": ")[0] == str(python).partition(": ")[0]:
-            _refuse_trespass(python)
-            return ""  # both fail for one agent in one round, which the run reports if it gets that far
-        if isinstance(compiled, RuleError):
-            return f"only its compiled form fails ({str(compiled).partition(': ')[2]})"
-        if isinstance(python, RuleError):
-            return f"its compiled form hides an error ({str(python).partition(': ')[2]})"
-        for name in names:
-            if not np.allclose(compiled.state[name], python.state[name], **ROUNDING):  # type: ignore[arg-type]
-                return f"self.{name} comes out differently in compiled code than in Python"
-        if not np.array_equal(compiled.rows["digest"], python.rows["digest"]):
-            return "it plays differently in compiled code than in Python"
+def difference(experiment: Experiment, group: Group | None) -> str:
+    """How code that compiles plays otherwise when it is interpreted, if it does.
+
+    The code is that of a group's rule, or without a group that of the game, the channels and the metrics.
+    """
+    n, k, short = experiment.game.n, experiment.game.k, _shortened(experiment)
+    groups = twins = list(experiment.groups)
+    if group:
+        size = max(1, min(TWINS, STEPS // (ROUNDS * group.k)))
+        few, rest = replace(group, seats=group.seats[:size]), replace(group, seats=group.seats[size:])
+        groups = [one for one in (few, rest, *groups) if one is not group and len(one.seats)]
+        twins = [replace(few, plan=replace(few.plan, obstacle=COMPARED)), *groups[1:]]
+        rounds, trials = short.rounds, TRIALS if short.rounds > 2 else 1
+    else:
+        entries = [{"action": k, "agent": n}.get(x.entries, 1) for x in experiment.channels if not x.public]
+        rounds, trials = min(short.rounds, STEPS // 4 // max(n * max(entries, default=1), k)), 1
+    watched = [at for at, one in enumerate(groups) if not one.plan.obstacle]
+    # State that is overwritten early, or that overflows later, shows in a shorter trial. If Python could not play even
+    # one round in good time, the compiler's own checks still hold.
+    for length in sorted({min(rounds, 3), rounds} - {0}):
+        played = replace(short, rounds=length, burn_in=0, recording=Recording(range(1, length + 1)))
+        compiled = _play(played, range(trials), groups, watched)
+        python = _play(played if group else replace(played, obstacle=COMPARED), range(trials), twins, watched)
+        if compiled.error or python.error:
+            return _one_fails(compiled.error, python.error)
+        for name, values in compiled.values.items():
+            if not _agree(values, python.values[name]):
+                return f"{name.partition(':')[2]} comes out differently in compiled code than in Python"
     return ""
 
 
-def referee_difference(experiment: Experiment) -> str:
-    """How a game, channels and metrics that compile play otherwise when they are interpreted, if they do."""
-    n, k = experiment.game.n, experiment.game.k
-    readings = n * max([1, *({"action": k, "agent": n}.get(x.entries, 1) for x in experiment.channels if not x.public)])
-    if (rounds := min(ROUNDS, STEPS // 4 // max(readings, k), experiment.rounds)) < 1:
-        return ""  # too large for Python to play; the compiler's own checks still hold
-    short = replace(_shortened(experiment), rounds=rounds, burn_in=0, recording=Recording(range(1, rounds + 1)))
-    python = _play(replace(short, obstacle="it is being compared"), range(1), short.groups)
-    try:
-        compiled = _play(short, range(1), short.groups)
-    except BlindplayError as error:
-        return f"only its compiled form fails ({str(error).partition(': ')[2]})"
-    if isinstance(python, RuleError) or isinstance(compiled, RuleError):
-        return ""  # the run itself reports it
-    for name, values in python.trace.items():
-        if not np.allclose(compiled.trace[name], values, **ROUNDING):  # type: ignore[arg-type]
-            return f"its {'play' if name == 'digest' else name} comes out differently in compiled code than in Python"
-    return ""
+def _agree(compiled: Any, python: Any) -> bool:
+    if compiled.dtype.kind != "f":
+        return np.array_equal(compiled, python)
+    return np.allclose(compiled, python.astype(float), rtol=ROUNDING, atol=ROUNDING, equal_nan=True)
+
+
+def _one_fails(compiled: BlindplayError | None, python: BlindplayError | None) -> str:
+    if python and type(compiled) is type(python) and vars(compiled) == vars(python):
+        _refuse_trespass(python)
+        return ""  # both fail in one round, which the run reports if it gets that far
+    if compiled:
+        return f"only its compiled form fails ({str(compiled).partition(': ')[2]})"
+    return f"its compiled form hides an error ({str(python).partition(': ')[2]})"
 
 
 def with_line(error: Exception, experiment: Experiment) -> Exception:
@@ -101,15 +104,15 @@ def repeats(experiment: Experiment) -> bool:
     plays += [_play(short, range(trial, trial + 1), apart) for trial in reversed(range(TRIALS))][::-1]
     digests = []
     for outcome in plays:
-        if isinstance(outcome, RuleError):
-            _refuse_trespass(outcome)
+        if outcome.error:
+            _refuse_trespass(outcome.error)
             return True  # the run itself reports it
-        digests += outcome.rows["digest"].tolist()
+        digests += outcome.values[DIGEST].tolist()
     return digests[:TRIALS] == digests[TRIALS:]
 
 
-def _refuse_trespass(error: RuleError) -> None:
-    if "past the end of an array" in str(error):
+def _refuse_trespass(error: BlindplayError) -> None:
+    if isinstance(error, RuleError) and "past the end of an array" in str(error):
         raise InputError(str(error))
 
 
@@ -119,13 +122,26 @@ def _shortened(experiment: Experiment) -> Experiment:
     return short if short.stop.windowed or short.stop.when == "stable" else replace(short, stop=Stop("never"))
 
 
-def _play(experiment: Experiment, trials: range, groups: Sequence[Group]) -> Outcome:
-    """Always on hosts in this process, so that the verdict is the same for every placement."""
+def _play(experiment: Experiment, trials: range, groups: Sequence[Group], watched: Sequence[int] = ()) -> Outcome:
+    """Always on hosts in this process, so that the verdict is the same for every placement.
+
+    It keeps the state of the groups whose numbers are `watched`.
+    """
+    hosts = LocalHosts(len(groups))
     try:
         with silenced():
-            return scores_of(play_hosted(experiment, trials, groups, LocalHosts(len(groups))))
-    except RuleError as error:
-        return error
+            scores = scores_of(play_hosted(experiment, trials, groups, hosts))
+    except InputError:
+        raise
+    except BlindplayError as error:
+        return Outcome({}, error)
+    values = {}
+    for at in watched:
+        (state,) = hosts.call("state", [(at, tuple(sorted(groups[at].plan.state_names(groups[at].values))))])
+        values |= {f"{at}:the agents' field `{name}`": field for name, field in state.items()}
+    for table in ("trace", "rows"):
+        values |= {f"{table}:its {name}": column for name, column in getattr(scores, table).items()}
+    return Outcome(values)
 
 
 class _Muffled:

@@ -41,9 +41,11 @@ class Host:
     def verify(self, _: None) -> InputError | None:
         """Whether its agents have shared anything. Raised here, an error would arrive wrapped in Ray's trace."""
         try:
-            return self.shared.verify() if self.shared else None
+            if self.shared:
+                self.shared.verify()
         except InputError as error:
             return error
+        return None
 
     def step(self, data: bytes) -> bytes:
         """Take the feedback on one round, and return the actions for the next."""

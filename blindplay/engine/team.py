@@ -69,6 +69,7 @@ class Team:
                             self.joined[index] = messages.round
                         agent.round -= self.joined[index] - 1
                 agent.action = agent.act(Rng(skip(messages.keys[index], counter)))
+                agent.action += 0  # True becomes 1, as in compiled code; NumPy would index with it as a mask
                 self.report(messages, agent)
             messages.choices[place] = agent.action
         self.current = 0

@@ -28,7 +28,7 @@ def refuse_outside(label: str, played: Iterable[FunctionType], setup: Iterable[F
         if source := _chance(function):
             raise InputError(
                 f"{label} draws from a global random generator ({source} in `{function.__name__}`), which the seed "
-                "does not control; draw during play, from the `rng` that is passed in"
+                "does not control; use the `rng` that is passed in during play, or a generator with a seed of its own"
             )
     for function in played:
         if source := _world(function):
