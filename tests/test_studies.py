@@ -187,6 +187,9 @@ class Minority(Game):
     def __init__(self, n: int = 3, prize: float = 1.0):
         self.n, self.k, self.prize = n, 2, prize
 
+    def bounds(self):
+        return 0, self.prize
+
     def payoff(self, play, seat, action):
         return self.prize * (2 * (play.counts[action] + (play.actions[seat] != action)) < self.n)
 
@@ -206,7 +209,7 @@ def test_a_users_game_and_metric_have_axes_and_columns_and_survive_the_loss_of_t
     (tmp_path / "study.toml").write_text("""
         trials = 40
         audit = false
-        rule = "freeze"
+        rule = "urn"
         record = 2
         [[cells]]
         game = "own.py"
@@ -218,6 +221,7 @@ def test_a_users_game_and_metric_have_axes_and_columns_and_survive_the_loss_of_t
         burn_in = 1
         [[cells]]
         game = "dispersion:n=3"
+        rule = "freeze"
     """)
     study, _ = sweep(tmp_path / "study.toml", tmp_path / "out")
     rows, summary = study.trials, study.summary

@@ -158,7 +158,7 @@ def _entry(cell: Cell, stage: Stage, measured: set[str]) -> dict[str, Any]:
         "id": short_hash(cell.key, cell.name, x.game.name, x.rule, channel, columns.get("ratio"))[:12],
         "key": cell.key,
         "title": cell.title,
-        "trials": stage.trials,
+        "trials": cell.trials if stage.met is None else stage.trials,
         "placement": cell.placement,
         "columns": columns,
         "restrictions": jsonable(x.restrictions.active()),

@@ -98,7 +98,7 @@ class Tables:
         for field in list(schema)[len(arrays) :]:
             parts = [columns.get(field.name) for _, columns in held]
             if pa.types.is_list(field.type):
-                arrays.append(pa.concat_arrays([_lists(x, n, field.type) for x, n in zip(parts, lengths, strict=True)]))
+                arrays.append(pa.concat_arrays([_lists(x, n, field) for x, n in zip(parts, lengths, strict=True)]))
             else:
                 filled = [np.full(n, np.nan) if x is None else x for x, n in zip(parts, lengths, strict=True)]
                 arrays.append(pa.array(np.concatenate(filled), field.type, from_pandas=True))
@@ -119,11 +119,12 @@ def _column(values: list[Any]) -> pa.Array:
     return pa.array([None if value is None else str(value) for value in values], pa.string())
 
 
-def _lists(values: Any, count: int, kind: pa.DataType) -> pa.Array:
+def _lists(values: Any, count: int, field: pa.Field) -> pa.Array:
     if values is None:
-        return pa.nulls(count, kind)
+        return pa.nulls(count, field.type)
     width = values.shape[1] if values.ndim > 1 else 1
-    return pa.ListArray.from_arrays(np.arange(count + 1, dtype=np.int32) * width, values.ravel(), kind)
+    entries = pa.array(values.ravel(), from_pandas=field.name != "values")  # a state's NaN is a value, and no gap
+    return pa.ListArray.from_arrays(np.arange(count + 1, dtype=np.int32) * width, entries, field.type)
 
 
 def _figure(value: Any, kind: pa.DataType) -> Any:
