@@ -1,7 +1,6 @@
 """The means of a stored cell. Their intervals depend on how the trials are spread, so the trials are read."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -61,18 +60,9 @@ def entry_estimates(data: Evidence, cell: Entry, column: str) -> list[Estimate]:
     return moments.estimates()
 
 
-def overall(measure: Measure) -> Measure:
-    """The measure that `estimate` gives the mean of."""
-    return (
-        replace(measure, words=f"{measure.words}, mean of agents", entries="one")
-        if measure.entries == "agent"
-        else measure
-    )
-
-
 def words(cells: Iterable[Entry], column: str) -> str:
     """What to call the mean of this measure in these cells, or nothing if none has it."""
-    found = {overall(own[column]).words for own in map(measures, cells) if column in own}
+    found = {own[column].overall.words for own in map(measures, cells) if column in own}
     if column == "converged" and len(found) > 1:
         return "share of trials that met their stop or, with none, ended at the goal"
     return min(found, default="")

@@ -25,7 +25,7 @@ def contrast_table(data: Evidence, cells: Sequence[Entry]) -> tuple[Table, int]:
     places = legend(common)[1] if shown else []
     for (a, b, column), (_, arms), place in zip(shown, names, places, strict=True):
         count = min(a["figures"]["trials"], b["figures"]["trials"], TRIALS)
-        measure = means.overall(means.measures(a)[column])
+        measure = means.measures(a)[column].overall
         first, second = (_first(data, cell, column, count) for cell in (a, b))
         ((difference, ratio),) = paired(measure, first, second, corrected(len(shown)))
         rows.append([place or "all", *arms, measure.words, str(difference), str(ratio), f"{count:,}"])

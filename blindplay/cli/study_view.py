@@ -166,7 +166,7 @@ def _stored_row(data: Evidence, cell: Entry) -> Row:
 
 def _shown(found: dict[str, Measure], main: str, stop: str) -> Measure:
     """A row has room for one number, which a value for each action does not give."""
-    return means.overall(found[main_column(stop, []) if found[main].entries == "action" else main])
+    return found[main_column(stop, []) if found[main].entries == "action" else main].overall
 
 
 def _row(title: str, wanted: int, counts: Entry, found: dict[str, Measure], main: Measure, mean: Estimate) -> Row:

@@ -28,6 +28,11 @@ class Measure:
     def metric(cls, column: str, entries: str, higher_is_better: bool | None = None) -> Self:
         return cls(column, column.replace("_", " "), higher_is_better, entries)
 
+    @property
+    def overall(self) -> Self:
+        """The mean over the agents, if each has a value."""
+        return replace(self, words=f"{self.words}, mean of agents", entries="one") if self.entries == "agent" else self
+
     def estimates(self, moments: Moments, capped: int = 0, cap: float = 0, level: float = LEVEL) -> list[Estimate]:
         """The mean of each entry, from trials of which `capped` were cut off after `cap` rounds."""
         if self.column == "converged":
@@ -60,7 +65,7 @@ BUILT_IN = {
 
 def measures(experiment: Experiment) -> dict[str, Measure]:
     """Those that mean something in this experiment, by column."""
-    metrics = [Measure.metric(x.column, x.entries, getattr(x, "higher_is_better", None)) for x in experiment.metrics]
+    metrics = [Measure.metric(x.column, x.entries, x.higher_is_better) for x in experiment.metrics]
     return applicable(str(experiment.stop), experiment.game.goal, bool(experiment.restrictions.shock), metrics)
 
 

@@ -148,7 +148,7 @@ def tune(
     (found,) = measure.of(scores.rows) if measure.entries == "one" else [mean(_figures(measure, scores.rows))]
     ends = [span.name for span, value in zip(spans, best, strict=True) if value in (span.low, span.high)]
     result, spec = Result(fresh, scores, placement, batches.seconds[fresh]), _spec(rule, load_rule(plan, named(best)))
-    return Tuning(spec, named(best), measure, found, result, ends, len(race.experiments), spent)
+    return Tuning(spec, named(best), measure.overall, found, result, ends, len(race.experiments), spent)
 
 
 class Race:
