@@ -18,6 +18,8 @@ from blindplay.cli.study_view import study_table
 
 
 class Minority(Game):
+    anonymous = True
+
     def __init__(self, n: int = 3):
         self.n, self.k = n, 2
 

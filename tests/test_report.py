@@ -1,5 +1,4 @@
 import base64
-import json
 import math
 import re
 import runpy
@@ -27,6 +26,7 @@ from blindplay.cli.main import main
 from blindplay.coordinator.estimates import share
 from blindplay.studies.cells import make_cell
 from blindplay.studies.grid import expand, read_study
+from blindplay.studies.manifest import write_manifest
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 NAME = r"<script>alert(1)</script> $\nonsense{$ [/bold] é"
@@ -62,7 +62,7 @@ def ax():
 
 def copy(study, folder, **changes):
     shutil.copytree(study.folder, folder, ignore=shutil.ignore_patterns("report"))
-    (folder / "manifest.json").write_text(json.dumps(study.manifest | changes))
+    write_manifest(folder, study.manifest | changes)
     return folder
 
 

@@ -14,6 +14,7 @@ from blindplay.analysis.series import Series
 from blindplay.coordinator.estimates import Moments
 from blindplay.coordinator.measures import BUILT_IN
 from blindplay.games.dispersion import Dispersion
+from blindplay.studies.schema import anonymous
 
 FIT_TRIALS = 10  # with fewer, standard errors are too rough to serve as weights
 OUTCOME_TRIALS = 10**6  # each may end in an outcome of its own, so this bounds the memory
@@ -84,6 +85,10 @@ def learning_curve(
 
 
 def has_outcomes(cell: Entry) -> bool:
+    return has_labels(cell) and not anonymous(cell)
+
+
+def has_labels(cell: Entry) -> bool:
     return len(cell["game"].get("labels", ())) == cell["game"]["n"]
 
 

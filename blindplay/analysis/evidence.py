@@ -12,7 +12,7 @@ from blindplay.engine.scores import Scores
 from blindplay.protocols.errors import InputError
 from blindplay.studies.cells import Cell, describe_cells
 from blindplay.studies.load import Study, load
-from blindplay.studies.schema import anonymous, figures
+from blindplay.studies.schema import figures
 from blindplay.studies.tables import Tables
 
 # A cell's entry in the manifest, with its row of the summary under "figures". Unknown figures are None.
@@ -74,8 +74,3 @@ def evidence(source: Source) -> Evidence:
 
 def fixed_length(cell: Entry) -> bool:
     return cell["columns"]["stop"] == "never"
-
-
-def crowd(cell: Entry) -> bool:
-    """Whether its game's pictures show counts."""
-    return anonymous(cell)

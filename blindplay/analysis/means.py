@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from blindplay.analysis.evidence import Entry, Evidence, crowd
+from blindplay.analysis.evidence import Entry, Evidence
 from blindplay.coordinator.estimates import Estimate, Moments
 from blindplay.coordinator.measures import Measure, applicable
 from blindplay.protocols.fields import Floats
+from blindplay.studies.schema import anonymous
 
 PEAK = Measure("peak", "agents on the fullest action at the end", False, least=1)
 
@@ -17,7 +18,7 @@ PEAK = Measure("peak", "agents on the fullest action at the end", False, least=1
 def measures(cell: Entry) -> dict[str, Measure]:
     """Those that mean something in this cell, by column."""
     goal, shock = "the goal" * bool(cell["game"]["goal"]), bool({"crash", "join"} & cell["restrictions"].keys())
-    peak = crowd(cell) and cell["recorded"]["actions"] and cell["recorded"]["rounds"]
+    peak = anonymous(cell) and cell["recorded"]["actions"] and cell["recorded"]["rounds"]
     metrics = [Measure.metric(one["column"], one["entries"]) for one in cell.get("metrics", ())]
     return applicable(cell["columns"]["stop"], goal, shock, [PEAK] * bool(peak) + metrics)
 

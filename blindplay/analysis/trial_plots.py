@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from blindplay.analysis import estimates, means, style
-from blindplay.analysis.evidence import Entry, Evidence, Source, crowd, evidence, fixed_length
+from blindplay.analysis.evidence import Entry, Evidence, Source, evidence, fixed_length
 from blindplay.analysis.plots import column_of
 from blindplay.analysis.series import legend, select, settings
 from blindplay.coordinator.digits import percent
@@ -100,7 +100,7 @@ def plot_actions(source: Source, agent: int = 0, *, ax: Axes | None = None, **wh
 
 def has_action_shares(cell: Entry) -> bool:
     recorded = cell["recorded"]["rounds"] and cell["recorded"]["actions"]
-    return recorded and estimates.has_outcomes(cell) and cell["game"]["k"] <= CURVES
+    return recorded and estimates.has_labels(cell) and cell["game"]["k"] <= CURVES
 
 
 def plot_outcomes(source: Source, *, ax: Axes | None = None, **where: Any) -> Figure:
@@ -192,7 +192,7 @@ def _scale_rounds(ax: Axes, first: int, last: int) -> None:
 
 def _colouring(actions: Any, game: dict[str, Any]) -> tuple[Any, list[Any], list[str]]:
     """A kind for each choice, a colour for each kind, and their names unless they are too many."""
-    if crowd({"game": game}) and len(actions) == game["n"]:
+    if game["disperses"] and len(actions) == game["n"]:
         crowded = np.zeros(actions.shape, int)
         for at, played in enumerate(actions.T):
             _, places, counts = np.unique(played, return_inverse=True, return_counts=True)

@@ -68,7 +68,7 @@ def result_table(result: Result) -> Table:
     if not fixed and 2 * result.capped < trials:
         table.add("median rounds", f"{np.quantile(rows['rounds'], 0.5, method='inverted_cdf'):,}")
     columns = ["recovery"]
-    if result.capped or experiment.stop.when != "goal" or not experiment.game.crowd:
+    if result.capped or experiment.stop.when != "goal" or not experiment.game.anonymous:
         columns += ["goal_share", "welfare", *["regret"] * (not np.isnan(rows["regret"]).any())]
     for column in filter(measured.__contains__, [*columns, *(name for name in measured if name not in BUILT_IN)]):
         table.add_measure(measured[column], result)

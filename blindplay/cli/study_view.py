@@ -174,6 +174,7 @@ def _row(title: str, wanted: int, counts: Entry, found: dict[str, Measure], main
         text = f"unknown: {counts['capped']:,} hit the cap"
     else:
         text = f"{mean} {main.words.removeprefix('mean ')}" * bool(counts["trials"])
+        text += f"; {counts['capped']:,} hit the cap" * bool(counts["capped"])
     trials = f"{counts['trials']:,}" + f"/{wanted:,}" * (counts["trials"] < wanted)
     if "converged" not in found:
         return Row(title, trials, mean=text)
