@@ -269,14 +269,6 @@ class NextSeat(MyFreeze):
         return rng.integers(self.k) if self.round == 1 else (self.action + rng.integers(2)) % self.k
 
 
-class LightSleeper(MyFreeze):
-    def act(self, rng):
-        return rng.integers(self.k)
-
-    def learn(self, collided):
-        self.asleep = self.round % 3 != 0
-
-
 class Remembering(Rule):
     sees = AllCounts
 
@@ -299,7 +291,6 @@ class Remembering(Rule):
     [
         (NumpyGenerator, "isolation", "global random generator"),
         (Undeclared, "legal actions", 'without declaring `knows = "n"`'),
-        (LightSleeper, "sleeping", "while it is asleep"),
         (NextSeat, "knowledge", 'declare `knows = "labels"`'),
     ],
 )

@@ -26,8 +26,8 @@ FAMILIES = (
     ("prisoners-dilemma", "six-actions", "additive:n=3,m=4"),
 )
 ROUNDS, TRIALS = 60, 40
-HARDSHIPS = {"noise": 0.05, "delay": 2, "loss": 0.2, "idle": 0.1, "tremble": 0.02, "count_cap": 3}
-TURNOVER = {"crash": 0.2, "crash_round": 20, "join": 0.2, "join_round": 10}
+HARDSHIPS: dict[str, Any] = {"noise": 0.05, "delay": 2, "loss": 0.2, "idle": 0.1, "tremble": 0.02, "count_cap": 3}
+TURNOVER: dict[str, Any] = {"crash": 0.2, "crash_round": 20, "join": 0.2, "join_round": 10}
 MEASURES = {"welfare": "mean welfare", "at_goal": "share of trials at the goal"}
 LABEL_TRIALS, INTERPRETED_LABEL_TRIALS = 10_000, 400
 LABEL_ALARM = 5.5  # standard errors; an honest rule passes all comparisons but about once in 200,000 checks

@@ -135,7 +135,7 @@ def _play(experiment: Experiment, trials: range, groups: Sequence[Group], watche
         raise
     except BlindplayError as error:
         return Outcome({}, error)
-    values = {}
+    values: dict[str, Any] = {}
     for at in watched:
         (state,) = hosts.call("state", [(at, tuple(sorted(groups[at].plan.state_names(groups[at].values))))])
         values |= {f"{at}:the agents' field `{name}`": field for name, field in state.items()}
