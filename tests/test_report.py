@@ -255,11 +255,13 @@ def test_an_unfinished_study_with_a_failed_cell_and_audit_says_so(study, tmp_pat
     first, second, *rest = study.manifest["cells"]
     cells = [first | {"error": "it <b>raised</b>"}, second | {"trials": 500}, *rest]
     audit = [{"cell": "this", "placement": "actors", "passed": False, "problem": "from round 7"}]
-    folder = copy(study, tmp_path / "study", cells=cells, audit=audit, status="audit failed", files=[])
+    folder = copy(study, tmp_path / "study", cells=cells, audit=audit, status="interrupted", files=[])
     made = blindplay.report(folder, figures=0)
     text = Page(made.page).text
     assert all(part in text for part in ("it <b>raised</b>", "unfinished: 200 of 500 trials", "FAILED: from round 7"))
-    assert "cannot be trusted" in made.cautions[0] and made.growth.rows[0][2] == "6 of 8, n=3 to 8"
+    assert made.growth.rows[0][2] == "6 of 8, n=3 to 8"
+    failed = blindplay.Study(copy(study, tmp_path / "failed", audit=audit, status="audit failed"))
+    assert "cannot be trusted" in findings.cautions(failed, evidence(failed).cells)[0]
     assert blindplay.plot_convergence(blindplay.Study(folder), ax=ax).axes[0].get_title("left").startswith("UNFINISHED")
     cell = one_cell(study, n=9)
     assert estimates.converged_by(evidence(blindplay.Study(folder)), cell).equals(
