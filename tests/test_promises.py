@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support import actions_of, fused
 
-from blindplay import AllCounts, Collided, Dispersion, Game, InputError, OwnCount, OwnPayoff, Rule
+from blindplay import AllCounts, Collided, Dispersion, Game, InputError, OwnCount, OwnPayoff, PerAction, Rule
 from blindplay.coordinator.setup import make_experiment
 from blindplay.engine.fused import play_fused
 from blindplay.engine.lockstep import LocalHosts, play_hosted
@@ -234,3 +234,24 @@ def test_stable_stops_once_nobody_has_switched_for_a_window():
         actions = result.trace["actions"][result.trace["trial"] == trial]
         switches = np.flatnonzero(np.diff(actions, axis=0).any(1)) + 2
         assert rounds == max([1, *switches]) + 30
+
+
+class Follower(Rule):
+    sees = OwnCount
+    columns = True
+    seen: PerAction
+    moved: bool
+
+    def act(self, rng):
+        return rng.integers(self.k) if self.moved else self.seen.argmin()
+
+    def learn(self, count):
+        self.seen[self.action] += count
+        self.moved = count > 22
+
+
+def test_agents_laid_out_in_columns_and_counted_afresh_play_as_they_do_in_python():
+    experiment = make_experiment("dispersion:n=67,k=3", Follower, rounds=20, stop="never", record_state="seen")
+    compiled, python = (played(replace(experiment, obstacle=why), 2, bool(why)) for why in ("", "asked"))
+    np.testing.assert_equal(compiled.rows, python.rows)
+    np.testing.assert_equal(compiled.state, python.state)

@@ -149,6 +149,10 @@ def _deal(game: Game, plans: list[Plan]) -> tuple[Group, ...]:
         )
     lowest, highest = (needy and game.bounds()) or (math.nan, math.nan)
     facts = {"n": game.n, "lowest": float(lowest), "highest": float(highest), "disperses": game.disperses}
+    facts |= (offered := game.facts())
+    for plan in plans:
+        for fact in plan.definition.knows:
+            one_of(f"knowledge of {plan.definition.name}, in {game.name},", fact, [*KNOWLEDGE, *offered])
     sizes, groups = game.action_counts, []
     turns: dict[Any, list[int]] = {}
     for turn, plan in enumerate(plans):

@@ -16,6 +16,7 @@ from blindplay.engine.team_referee import TeamReferee, TeamRefereeSettings
 from blindplay.native.layout import Layout, Many
 from blindplay.protocols.channel import noise_of, unchanged
 from blindplay.protocols.errors import InputError
+from blindplay.protocols.fields import dtype_of, shape_of
 from blindplay.protocols.game import Game
 from blindplay.protocols.inspection import assignments
 from blindplay.protocols.rule import Rule
@@ -98,9 +99,11 @@ def team_layout(role: Role) -> Layout:
     own = {name: Rule.__annotations__[name] for name in sorted({"action", *uses})}
     own |= {"action_assigned": bool} if role.restricted and settings.learn_acts else {}
     preset = role.plan.state_names(values) & values.keys()  # a field with a default that the rule assigns
-    code = definition.code_hash
+    code, arrays = definition.code_hash, [dtype_of(hint) for hint in declared.values() if shape_of(hint)]
+    in_step = definition.cls.columns and not (role.drops or role.restricted or role.plan.obstacle)
+    columns = role.size * (in_step and set(arrays) <= {"int64", "float64"})
     try:
-        agent = Layout(definition.cls, values, hints=hints | declared | own, guest=code, preset=preset)
+        agent = Layout(definition.cls, values, hints=hints | declared | own, guest=code, preset=preset, columns=columns)
         summary = Layout(definition.summary or SimpleNamespace, values, None, definition.summary_hints | hints, code)
     except (AttributeError, TypeError, ValueError) as error:
         raise InputError(f"rule {role.plan.name} declares an array whose shape cannot be worked out: {error}") from None

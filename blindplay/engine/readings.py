@@ -71,19 +71,37 @@ class Readings:
         if shared == self.is_shared():
             if WITH.scalar:
                 self.values[slot, agent] = self.entry(referee, seat, 0, 0)
-            elif WITH.sampled:
-                self.write_sample(referee, slot, agent, seat)
             elif WITH.ragged:
-                for index in range(self.starts[agent + 1] - self.starts[agent]):
-                    self.values[slot, 0, self.starts[agent] + index] = self.entry(referee, seat, index, index)
+                self.write_entries(
+                    referee, slot, 0, seat, self.starts[agent], self.starts[agent + 1] - self.starts[agent]
+                )
             else:
-                for index in range(self.width):
-                    source = index
-                    if WITH.restrictions and WITH.per_action and referee.relabelled[seat]:
-                        source = permute(referee.labels(seat), index, self.width, False)
-                    self.values[slot, agent, index] = self.entry(referee, seat, index, source)
+                self.write_entries(referee, slot, agent, seat, 0, self.width)
         if WITH.more:
             self.next.write(referee, slot, agent, seat, shared)
+
+    def write_entries(self, referee: Referee, slot: int, copy: int, seat: int, start: int, width: int) -> None:
+        """As `entry` for each, but one step at a time, in loops that are simple enough for vector instructions."""
+        if WITH.sampled:
+            self.write_sample(referee, slot, copy, seat)
+        elif WITH.restrictions and WITH.per_action and referee.relabelled[seat]:
+            for index in range(width):
+                self.values[slot, copy, index] = self.truth(
+                    referee, seat, permute(referee.labels(seat), index, width, False)
+                )
+        else:
+            for index in range(width):
+                self.values[slot, copy, start + index] = self.truth(referee, seat, index)
+        if WITH.restrictions:
+            noise, k, cap = self.noise, referee.sizes[seat], referee.count_cap
+            if noise > 0:
+                key = self.noise_key(referee, seat)
+                for index in range(width):
+                    value = self.values[slot, copy, start + index]
+                    self.values[slot, copy, start + index] = WITH.blur(value, noise, k, Rng(skip(key, index)))
+            if WITH.cappable and cap > 0:
+                for index in range(start, start + width):
+                    self.values[slot, copy, index] = min(self.values[slot, copy, index], cap)
 
     def write_sample(self, referee: Referee, slot: int, agent: int, seat: int) -> None:
         k, key = referee.sizes[seat], derive(referee.key(SAMPLE, seat), referee.play.round)
@@ -91,20 +109,29 @@ class Readings:
             pick = index + scale(derive(key, index), k - index)
             source = pick + self.deck[pick]
             self.deck[pick] = index + self.deck[index] - pick
-            self.values[slot, agent, index] = self.entry(referee, seat, index, source)
+            self.values[slot, agent, index] = self.truth(referee, seat, source)
         for index in range(self.width):
             self.deck[index + scale(derive(key, index), k - index)] = 0
 
+    def truth(self, referee: Referee, seat: int, source: int) -> Any:
+        """The channel's entry `source`, in the agent's own labels."""
+        value = WITH.read(referee.game, referee.shown(), seat, source)
+        if WITH.restrictions and WITH.names_actions and referee.relabelled[seat] and 0 <= value < referee.sizes[seat]:
+            value = permute(referee.labels(seat), value, referee.sizes[seat], True)
+        return value
+
+    def noise_key(self, referee: Referee, seat: int) -> int:
+        """Each entry has a stream of its own under this key, so that one can be read without the others."""
+        key = skip(referee.key(NOISE + WITH.salt, seat), referee.play.round)
+        return key if WITH.scalar else mix(key)
+
     def entry(self, referee: Referee, seat: int, index: int, source: int) -> Any:
         """What `seat` hears as its entry `index`, which is the channel's entry `source`."""
-        value = WITH.read(referee.game, referee.shown(), seat, source)
+        value = self.truth(referee, seat, source)
         if WITH.restrictions:
-            k = referee.sizes[seat]
-            if WITH.names_actions and referee.relabelled[seat] and 0 <= value < k:
-                value = permute(referee.labels(seat), value, k, True)
-            if self.noise > 0:  # each entry has a stream of its own, so that one can be read without the others
-                key = skip(referee.key(NOISE + WITH.salt, seat), referee.play.round)
-                value = WITH.blur(value, self.noise, k, Rng(key if WITH.scalar else skip(mix(key), index)))
+            if self.noise > 0:
+                rng = Rng(skip(self.noise_key(referee, seat), index))
+                value = WITH.blur(value, self.noise, referee.sizes[seat], rng)
             if WITH.cappable and referee.count_cap > 0:
                 value = min(value, referee.count_cap)
         return value

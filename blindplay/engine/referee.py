@@ -25,6 +25,7 @@ class RefereeSettings(Settings):
     counts: bool  # some code reads `play.counts`, ...
     crowding: bool  # ... what is worked out from them, ...
     stability: bool  # ... or `play.stable`
+    recount: bool  # with many agents on few actions, counting afresh beats following each move
     draws: bool  # the game's `update` takes a stream
     metrics: bool
     window: bool  # the stopping condition looks at a share of recent rounds
@@ -164,7 +165,9 @@ class Referee:
         play = self.play
         old = play.actions[seat]
         play.actions[seat] = action
-        if WITH.crowding:
+        if WITH.recount:
+            pass
+        elif WITH.crowding:
             play.recount(old, action)
         elif WITH.counts:
             play.counts[old] -= 1
@@ -202,6 +205,8 @@ class Referee:
         weight = skip(GAMMA, round)
         record.digest = add(record.digest, multiply(self.change, weight) ^ scale(self.change, weight))
         self.change, play.round = 0, round
+        if WITH.recount:
+            play.count_all()
         if WITH.stability:
             play.stable, self.revised = 0 if self.revised or round == 1 else play.stable + 1, False
         if WITH.draws:

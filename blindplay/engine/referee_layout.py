@@ -22,6 +22,7 @@ from blindplay.protocols.specs import scalar
 from blindplay.protocols.streams import multiply
 
 TRACE_BYTES = 2**18
+FEW_ACTIONS, MANY_AGENTS = 4, 64
 NO_FLAGS = np.ones((1, 1), bool)
 # Interpreted code computes with NumPy's integers, and narrow ones would overflow.
 WIDE_PLAY = field_hints(Play) | {
@@ -75,10 +76,12 @@ def referee_layout(experiment: Experiment) -> Layout:
     n, traits, roles = game.n, experiment.traits, [Role.of(experiment, group) for group in experiment.groups]
     crowding, stability = experiment.needs("crowding", "occupied"), experiment.needs("stable")
     varies = not traits.steady or experiment.obstacle or experiment.metrics or stop.windowed or stability
+    counts, everyone = crowding or experiment.needs("counts"), not (restricted or any(role.drops for role in roles))
     settings = RefereeSettings(
         restrictions=restricted,
         guarded=traits.guarded,
-        counts=crowding or experiment.needs("counts"),
+        counts=counts,
+        recount=counts and everyone and game.k <= FEW_ACTIONS and n >= MANY_AGENTS and not experiment.obstacle,
         crowding=crowding,
         stability=stability,
         draws=len(arguments(type(game).update)) > 2,

@@ -17,7 +17,7 @@ from numba.extending import overload_method, register_model
 from blindplay.native import intrinsics, settings  # noqa: F401 (it extends numba)
 from blindplay.native.cache import KernelCache
 from blindplay.native.faithful import Faithful
-from blindplay.native.fragments import Fragment
+from blindplay.native.fragments import Fragment, Whole
 from blindplay.native.layout import Layout, Rows, Settings
 from blindplay.native.views import View, ViewModel
 from blindplay.protocols import streams
@@ -88,6 +88,7 @@ def _view(layout: Layout, fixed: bool) -> View:
         register_model(kind)(ViewModel)
         parts = {name: _view(part, fixed) for name, part in layout.parts.items()}
         _views[key] = kind(f"{layout.cls.__name__}_{key}", layout.fields, parts, bool(layout.guest), sealed=False)
+        _views[key].columns = bool(layout.columns)
         _views[key].fixed = layout.sizes() if fixed else layout.constant_sizes
         for name, method in methods(layout.cls).items():
             faithful = bool(layout.guest) and _is_users(method)
@@ -161,7 +162,7 @@ def _compile(entry: FunctionType, keeps_gil: bool) -> Any:
     gc.disable()  # the collector would take a sixth of the time, and find little
     try:
         with warnings.catch_warnings(action="ignore", category=numba.NumbaWarning):
-            dispatcher = numba.njit(nogil=not keeps_gil, no_cfunc_wrapper=True)(entry)
+            dispatcher = numba.njit(nogil=not keeps_gil, no_cfunc_wrapper=True, pipeline_class=Whole)(entry)
             dispatcher._cache = KernelCache(entry.__qualname__)
             dispatcher.compile(numba.int64(*intrinsics.KERNEL_ARGUMENTS))
             dispatcher.disable_compile()

@@ -1,4 +1,4 @@
-"""A numba pipeline for functions that are only ever inlined into a kernel.
+"""Numba pipelines for a kernel, and for the functions that are only ever inlined into one.
 
 Numba optimises each function and turns it into machine code, and does so again in each of its callers. Leaving both
 to the kernel halves the time to compile, and the optimiser then sees loops whole.
@@ -29,6 +29,22 @@ class Unoptimised(JITCodeLibrary):
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
+
+
+class Gatherless(JITCodeLibrary):
+    def add_ir_module(self, module: Any) -> None:
+        # LLVM takes x86's gathers and scatters for cheap, but a loop over listed agents is faster without them.
+        if "+avx2" in (features := self._codegen._tm_features):
+            for function in (function for function in module.functions if function.blocks):
+                set.add(function.attributes, f'"target-features"="{features},+prefer-no-gather,+prefer-no-scatter"')
+        super().add_ir_module(module)
+
+
+class Whole(Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = Gatherless(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
 
 
 class Fragment(Compiler):

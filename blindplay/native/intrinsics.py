@@ -124,6 +124,31 @@ def call(typing_context: Any, kernel: Any, row: Any, table: Any, other: View, ar
     return types.int64(types.int64, types.int64, types.int64, other, types.int64), emit
 
 
+@intrinsic
+def append_unmarked(typing_context: Any, marked: Any, start: Any, listed: Any, size: Any) -> Any:
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        lanes, entry = primitives.LANES, ir.IntType(32)
+        bytes_, entries, mask = (ir.VectorType(kind, lanes) for kind in (BYTE, entry, ir.IntType(1)))
+
+        def pointer(at: int, kind: Any) -> Any:
+            data = context.make_array(sig.args[at])(context, builder, args[at]).data
+            return builder.bitcast(builder.gep(data, [args[at + 1]]), kind.as_pointer())
+
+        unmarked = builder.icmp_unsigned("==", builder.load(pointer(0, bytes_), align=1), bytes_(None))
+        first = builder.insert_element(entries(None), builder.trunc(args[1], entry), entry(0))
+        indices = builder.add(builder.shuffle_vector(first, first, entries(None)), entries(list(range(lanes))))
+        name, kind = (
+            f"llvm.experimental.vector.compress.v{lanes}i32",
+            ir.FunctionType(entries, [entries, mask, entries]),
+        )
+        compress = cgutils.get_or_insert_function(builder.module, kind, name)
+        builder.store(builder.call(compress, [indices, unmarked, entries(ir.Undefined)]), pointer(2, entries), align=4)
+        return builder.add(args[3], builder.zext(builder.ctpop(builder.bitcast(unmarked, ir.IntType(lanes))), WORD))
+
+    fits = (marked.dtype, marked.layout, listed.dtype, listed.layout) == (types.boolean, "C", types.int32, "C")
+    return (types.int64(marked, types.int64, listed, types.int64), emit) if fits else None
+
+
 def opener(view: View, table_bytes: int) -> Any:
     """A function from the addresses of a row and a table to the instance."""
 
@@ -159,4 +184,5 @@ INTRINSICS: dict[Any, Any] = {
     primitives.sealed: sealed,
     primitives.line: line,
     primitives.call: call,
+    primitives.append_unmarked: append_unmarked,
 }

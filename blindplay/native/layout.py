@@ -77,6 +77,9 @@ class Layout:
 
     `guest` is the hash of a rule's, game's or metric's code. A guest gets ordinary arrays with bounds checks; the
     engine's are unchecked.
+
+    With `columns`, that many instances are interleaved word by word, so that a loop over them can use vector
+    instructions. The row then holds them all, and the second word of the table is the distance between their words.
     """
 
     def __init__(
@@ -87,13 +90,15 @@ class Layout:
         hints: Mapping[str, Any] | None = None,
         guest: str = "",
         preset: Collection[str] = (),
+        columns: int = 0,
     ) -> None:
         self.cls, self.given, self.guest = cls, given, guest
         self.settings: Any = settings
         self.hints = _own_hints(cls) if hints is None else hints
         self.fields: dict[str, Field] = {}
         self.parts: dict[str, Layout] = {}
-        self.words = [0]  # the first is the size of a row
+        self.columns = columns
+        self.words = [0, 8 * columns] if columns else [0]  # the first is the distance between instances
         self._kept: list[NDArray[Any]] = []  # the table holds their addresses
         self.size = 0
         self.constant_sizes: dict[int, int] = {}  # words that are the same whatever n and k are, by position
@@ -103,13 +108,15 @@ class Layout:
         for name, dtype in sorted(state, key=lambda item: item[1] == "bool"):
             self.fields[name] = _field("state", self.size, dtype, 0, len(self.words) * (name in preset))
             self.words += [_word(given[name])] if name in preset else []
-            self.size += 1 if dtype == "bool" else 8
+            self.size += 1 if dtype == "bool" and not columns else 8
         for name, hint in self.hints.items():
             if shape := shape_of(hint):
                 self._add_array(name, _dtype(hint) or self.settings.dtype, shape(SimpleNamespace(**given)))
             elif name in given and name not in self.fields:
                 self._add_given(name, given[name])
         self.words[0] = self._reserve(0, varies=False, at=0)
+        if columns:
+            self.words[0] = self.constant_sizes[0] = 8
 
     def _add_array(self, name: str, dtype: str, shape: int | tuple[int, ...]) -> None:
         shape = tuple(map(int, shape if isinstance(shape, tuple) else (shape,)))
@@ -149,11 +156,11 @@ class Layout:
     def key(self) -> str:
         """Equal for layouts that can run the same machine code."""
         code, parts = self.guest or _own_hash(self.cls), tuple(part.key for part in self.parts.values())
-        return _key((self.cls.__qualname__, code, parts, *self.fields.items()), self.settings)
+        return _key((self.cls.__qualname__, code, parts, bool(self.columns), *self.fields.items()), self.settings)
 
     def sizes(self) -> dict[int, int]:
         """The words of the table that hold offsets and sizes, by position."""
-        places = [0]
+        places = [0, 1] if self.columns else [0]
         for name, (kind, at, _, ndim, _) in self.fields.items():
             if kind != "state" and (kind != "value" or name in ("n", "k")):
                 places += range(at + (kind == "table"), at + 1 + ndim + (kind == "parts"))
@@ -178,7 +185,12 @@ class Layout:
         if name in self.parts:
             part = self.parts[name]
             shape: tuple[int, ...] = (self.words[field.at + 1],) * (field.kind == "parts") + (part.size,)
-            inner = rows[..., start : start + math.prod(shape)].reshape(lead + shape)
+            inner = rows[..., start : start + math.prod(shape)]
+            if part.columns:  # a copy, in the usual order
+                inner = np.ascontiguousarray(
+                    inner.view(np.int64).reshape(*lead, -1, part.columns).swapaxes(-1, -2)
+                ).view(np.uint8)
+            inner = inner.reshape(lead + shape)
             return part.view(inner, rest) if rest else inner
         shape, dtype = self.shape(name), np.dtype(field.dtype)
         return rows[..., start : start + math.prod(shape) * dtype.itemsize].view(dtype).reshape(lead + shape)

@@ -44,3 +44,16 @@ def same(one: T, other: T) -> bool:
 def call(kernel: int, row: int, table: int, other: Any, argument: int) -> int:
     """Call the kernel at this address on the instance at these addresses."""
     raise NotImplementedError("compiled code only")
+
+
+LANES = 16
+
+
+def append_unmarked(marked: Any, start: int, listed: Any, size: int) -> int:
+    """Append to `listed[:size]` each of LANES indices from `start` on that is not marked, and return the new size.
+
+    Nothing is checked, and all of `listed[size : size + LANES]` may be overwritten.
+    """
+    found = start + np.flatnonzero(~marked[start : start + LANES])
+    listed[size : size + len(found)] = found
+    return size + len(found)

@@ -25,6 +25,7 @@ class View(types.Type):
         super().__init__(name + ".sealed" * sealed)
         self.label, self.fields, self.parts, self.guest, self.sealed = name, fields, parts, guest, sealed
         self.fixed: dict[int, int] = {}
+        self.columns = False
 
     def field_type(self, name: str) -> Any:
         field = self.fields[name]
@@ -36,7 +37,8 @@ class View(types.Type):
         if not field.ndim:
             return dtype
         if self.guest:
-            return types.Array(dtype, field.ndim, "C", readonly=self.sealed or field.kind == "table")
+            order = "A" if self.columns and field.kind == "array" else "C"
+            return types.Array(dtype, field.ndim, order, readonly=self.sealed or field.kind == "table")
         return Span(dtype, field.ndim, f"{self.label}.{name}")
 
 
@@ -97,6 +99,14 @@ def _offset(builder: Any, pointer: Any, distance: Any) -> Any:
     return builder.gep(pointer, [distance], inbounds=True)
 
 
+def _within(builder: Any, view: View, value: Any, offset: Any) -> Any:
+    """The address of the byte of an instance that would have this offset if the instance lay by itself."""
+    row, table = unpack(builder, value)
+    if view.columns:
+        offset = builder.mul(builder.lshr(offset, WORD(3)), word(builder, view, table, 1))
+    return _offset(builder, row, offset)
+
+
 def tag(module: Any, access: Any, name: str) -> Any:
     """Tell LLVM that no two fields overlap, so that it can keep them in registers."""
     node = module.add_metadata([name, module.add_metadata(["blindplay"]), WORD(0)])
@@ -118,11 +128,11 @@ def store(context: Any, builder: Any, pointer: Any, dtype: Any, name: str, value
     tag(builder.module, builder.store(data, builder.bitcast(pointer, data.type.as_pointer())), name)
 
 
-def make_array(context: Any, builder: Any, array_type: Any, data: Any, shape: list[Any]) -> Any:
+def make_array(context: Any, builder: Any, array_type: Any, data: Any, shape: list[Any], stride: Any = None) -> Any:
     """An ordinary array over memory that it does not own."""
     array = context.make_array(array_type)(context, builder)
     item = WORD(context.get_abi_sizeof(context.get_data_type(array_type.dtype)))
-    strides = [item]
+    strides = [stride or item]
     for size in shape[:0:-1]:
         strides.insert(0, builder.mul(strides[0], size))
     populate_array(array, builder.bitcast(data, array.data.type), shape, strides, item, meminfo=None)
@@ -152,11 +162,11 @@ class ViewAttributes(AttributeTemplate):
 def get_field(context: Any, builder: Any, view: View, value: Any, name: str) -> Any:
     (row, table), field, result = unpack(builder, value), view.fields[name], view.field_type(name)
     if field.kind == "state":
-        return load(context, builder, _offset(builder, row, WORD(field.at)), result, f"{view.label}.{name}")
+        return load(context, builder, _within(builder, view, value, WORD(field.at)), result, f"{view.label}.{name}")
     first = word(builder, view, table, field.at)
     if field.kind == "value":
         return number(context, builder, first, result)
-    start = builder.inttoptr(first, row.type) if field.kind == "table" else _offset(builder, row, first)
+    start = builder.inttoptr(first, row.type) if field.kind == "table" else _within(builder, view, value, first)
     if field.kind == "part":
         return pack(builder, start, _offset(builder, table, WORD(8 * field.at + 8)))
     if field.kind == "parts":
@@ -164,7 +174,9 @@ def get_field(context: Any, builder: Any, view: View, value: Any, name: str) -> 
         return pack(builder, start, _offset(builder, table, WORD(8 * field.at + 16)), size)
     shape = [word(builder, view, table, field.at + 1 + axis) for axis in range(field.ndim)]
     if view.guest:
-        return make_array(context, builder, result, start, shape)
+        return make_array(
+            context, builder, result, start, shape, result.layout == "A" and word(builder, view, table, 1)
+        )
     return pack(builder, start, cgutils.pack_array(builder, shape))
 
 
@@ -173,7 +185,7 @@ def set_field(context: Any, builder: Any, sig: Any, args: Any, name: str) -> Non
     view, dtype = sig.args
     if view.fields[name].kind != "state" or view.sealed:
         raise TypeError(f"self.{name} cannot be assigned: to fill an array, write self.{name}[:] = ...")
-    pointer = _offset(builder, unpack(builder, args[0])[0], WORD(view.fields[name].at))
+    pointer = _within(builder, view, args[0], WORD(view.fields[name].at))
     store(context, builder, pointer, dtype, f"{view.label}.{name}", args[1])
     if (flag := f"{name}_assigned") in view.fields:
         set_field(context, builder, sig.replace(args=(view, types.boolean)), (args[0], cgutils.true_bit), flag)

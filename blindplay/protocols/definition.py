@@ -36,7 +36,7 @@ class Definition:
             raise InputError(f"rule {self.name} has an annotation that cannot be read: {error}") from None
         self.sees = tuple(find_channel(f"channel of {self.name}", channel) for channel in _several(cls.sees))
         declared = [*_several(cls.knows), *(fact for channel in self.sees for fact in channel.needs)]
-        self.knows = tuple(dict.fromkeys(one_of(f"knowledge of {self.name}", fact, KNOWLEDGE) for fact in declared))
+        self.knows = tuple(dict.fromkeys(map(str, declared)))
         attributes = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
         self.defaults = {
             name: value
@@ -177,7 +177,11 @@ class Plan:
     def resolve(self, k: int, facts: Mapping[str, Any]) -> dict[str, Any]:
         """All that its agents can read: k, the facts that it declares, its parameters, and what `prepare` adds."""
         definition = self.definition
-        known = {name: facts[name] for fact in definition.knows for name in FACTS.get(fact, ())}
+        known = {
+            name: facts[name]
+            for fact in definition.knows
+            for name in FACTS.get(fact, () if fact in KNOWLEDGE else (fact,))
+        }
         rule = definition.cls()
         vars(rule).update(definition.parameters(self.options), k=k, **known)
         try:

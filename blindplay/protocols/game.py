@@ -95,6 +95,10 @@ class Game:
         """The least and the greatest payoff that an agent can hear, for the rules that must know them."""
         return None
 
+    def facts(self) -> dict[str, Any]:
+        """Numbers that a rule may know of this game, by the names under which it declares them in `knows`."""
+        return {}
+
     def best_welfare(self, present: int | None = None) -> float:
         """The greatest welfare of everyone, or of any `present` agents. NaN where that is not one known number."""
         return math.nan

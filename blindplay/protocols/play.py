@@ -46,6 +46,19 @@ class Play:
         self.crowding += 2 * (found - left)
         self.occupied += int(found == 0) - int(left == 0)
 
+    def count_all(self) -> None:
+        """One pass over the agents for each action. Nobody may be absent."""
+        left, self.crowding, self.occupied = self.n, 0, 0
+        self.counts[len(self.counts) - 1] = 0
+        for action in range(self.k):
+            count = np.int32(0)  # a narrow sum takes twice as many at a time
+            for seat in range(self.n if action < self.k - 1 else 0):
+                count = np.int32(count + (np.int32(self.actions[seat]) == np.int32(action)))
+            self.counts[action] = found = int(count) if action < self.k - 1 else left
+            left -= found
+            self.crowding += found * found
+            self.occupied += found > 0
+
     def expect(self, present: int) -> None:
         """Set the goal for this many agents."""
         self.absent, self.everyone = self.n - present, present == self.n

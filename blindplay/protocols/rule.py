@@ -31,6 +31,7 @@ class Rule:
     sees: ClassVar[type[Channel] | tuple[type[Channel], ...]] = ()
     knows: ClassVar[str | tuple[str, ...]] = ()
     source: ClassVar[str] = ""
+    columns: ClassVar[bool] = False  # store each field of all agents together, to play several at once
     symmetric: ClassVar[bool] = False  # built-in only: renumbering the actions cannot change the law of its play
     learn: ClassVar[Callable[..., None]]
 

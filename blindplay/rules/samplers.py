@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from blindplay.native.primitives import LANES, append_unmarked
 from blindplay.protocols.fields import Flags, Floats, Indices
 from blindplay.protocols.streams import Rng
 
@@ -64,17 +65,21 @@ def list_unmarked(marked: Flags, listed: Indices, size: int) -> int:
 
     `listed[:size]` is an earlier answer. It does not affect the result, but saves a pass if marks were only added.
     """
-    kept = 0
-    for place in range(size):
-        index = listed[place]
-        listed[kept] = index
-        kept += not marked[index]
-    unmarked = np.int32(0)  # a narrow sum takes twice as many at a time
-    for index in range(len(marked)):
-        unmarked = np.int32(unmarked + (not marked[index]))
-    if kept != unmarked:
+    if 0 < size * LANES < len(marked):
         kept = 0
-        for index in range(len(marked)):
+        for place in range(size):
+            index = listed[place]
             listed[kept] = index
             kept += not marked[index]
+        unmarked = np.int32(0)  # a narrow sum takes twice as many at a time
+        for index in range(len(marked)):
+            unmarked = np.int32(unmarked + (not marked[index]))
+        if kept == unmarked:
+            return kept
+    kept, whole = 0, min(len(marked), len(listed)) // LANES * LANES
+    for start in range(0, whole, LANES):
+        kept = append_unmarked(marked, start, listed, kept)
+    for index in range(whole, len(marked)):
+        listed[kept] = index
+        kept += not marked[index]
     return kept

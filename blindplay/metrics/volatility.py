@@ -1,0 +1,25 @@
+"""How much the attendance of a game of two actions swings."""
+
+from typing import Any
+
+from blindplay.protocols.errors import InputError
+from blindplay.protocols.metric import Metric
+from blindplay.protocols.play import Play
+
+
+class Volatility(Metric):
+    """The mean of A^2 / N, where A more of the N agents chose one action than the other. Coin flips give 1."""
+
+    name, higher_is_better = "volatility", False
+    total: float
+
+    def prepare(self, game: Any) -> None:
+        if game.k != 2:
+            raise InputError(f"volatility needs a game of two actions, and {game.name} has {game.k}")
+
+    def update(self, game: Any, play: Play) -> None:
+        attendance = play.counts[1] - play.counts[0]
+        self.total += attendance * attendance / play.present()
+
+    def value(self, game: Any, play: Play) -> float:
+        return self.total / self.rounds
