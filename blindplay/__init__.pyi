@@ -28,7 +28,10 @@ from .coordinator.estimates import Estimate as Estimate
 from .coordinator.loopback_cluster import loopback_cluster as loopback_cluster
 from .coordinator.ray_session import shutdown as shutdown
 from .coordinator.result import Result as Result
+from .coordinator.stepping import Stepper as Stepper
+from .coordinator.stepping import step as step
 from .coordinator.watcher import Watcher as Watcher
+from .engine.inbox import Status as Status
 from .games.additive import Additive as Additive
 from .games.catalog import load_game as load_game
 from .games.dispersion import Dispersion as Dispersion

@@ -103,6 +103,7 @@ class Fused:
         row, batch_row = loop.allocate(), batch.allocate()
         if not apart:
             self.teams[0].attach(loop.view(row, "team"))
+        self.loop, self.playing = loop, loop.view(row, "playing")
         self.referee_row, self.records = loop.view(row, "referee"), batch.view(batch_row, "records")
         self.first, self.count, self.done, self.pause = (
             batch.view(batch_row, name) for name in ("first", "count", "done", "pause")
@@ -124,6 +125,13 @@ class Fused:
 
     def begin(self, trials: range) -> None:
         self.first[()], self.count[()], self.done[()], self.pause[()] = trials.start, len(trials), 0, NEVER
+
+    def reopen(self) -> None:
+        """Go on with a stepped trial that has stopped, and let nothing but the cap end it."""
+        self.referee.view(self.referee_row, "over")[()], self.playing[()], self.done[()] = False, True, 0
+        self.loop.table[self.loop.fields["referee"].at + 1 + self.referee.fields["earliest_stop"].at] = NEVER
+        if self.experiment.obstacle:
+            self.interpreted.referee.earliest_stop = NEVER
 
     def play(self, budget: int) -> int:
         """Play on for about `budget` agent steps, and return how many that took."""
@@ -150,6 +158,11 @@ class Fused:
         return Scores(columns, self.trace.take(), self.state(state))
 
 
+def next_budget(budget: float, used: int, seconds: float) -> float:
+    """The agent steps that would take one tick, at the last pace."""
+    return max(1.0, min(100 * budget, used * TICK_SECONDS / seconds))
+
+
 def play_fused(experiment: Experiment, trials: range, total: int = 0) -> Iterator[Tick]:
     """`total` is the number of trials in the whole run, if these are only a part of it."""
     steps = experiment.game.n * experiment.rounds * (total or len(trials)) * (not experiment.interpreted)
@@ -163,7 +176,7 @@ def play_fused(experiment: Experiment, trials: range, total: int = 0) -> Iterato
         while True:
             began = time.perf_counter()
             used = fused.play(int(budget))
-            budget = max(1.0, min(100 * budget, used * TICK_SECONDS / (time.perf_counter() - began)))
+            budget = next_budget(budget, used, time.perf_counter() - began)
             done = int(fused.done)
             played, shown = int(lengths[:done].sum()), min(start + done, part[-1])
             scores = fused.scores() if done == len(part) else None

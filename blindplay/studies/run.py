@@ -10,18 +10,32 @@ from blindplay.coordinator.precision import Precision
 from blindplay.coordinator.result import Result
 from blindplay.coordinator.run import Player, in_memory, play
 from blindplay.coordinator.setup import make_experiment
+from blindplay.coordinator.stepping import replay, vetted
 from blindplay.coordinator.watcher import Watcher
 from blindplay.coordinator.workers import Workers
 from blindplay.engine.experiment import Experiment
 from blindplay.engine.scores import Scores
 from blindplay.games.catalog import GameLike
 from blindplay.metrics.catalog import MetricLike
-from blindplay.protocols.errors import unknown
+from blindplay.protocols.errors import InputError, unknown
 from blindplay.protocols.specs import flag
 from blindplay.rules.catalog import RuleLike
 from blindplay.studies.stages import budget, in_stages, shortfall, stage_of
 
-OWN = ("game", "rule", "trials", "precision", "placement", "workers", "address", "out", "audit", "watch", "misspelt")
+OWN = (
+    "game",
+    "rule",
+    "trials",
+    "trial",
+    "precision",
+    "placement",
+    "workers",
+    "address",
+    "out",
+    "audit",
+    "watch",
+    "misspelt",
+)
 
 
 def run(
@@ -29,6 +43,7 @@ def run(
     rule: RuleLike | Sequence[RuleLike],
     *,
     trials: int | None = None,
+    trial: int | None = None,
     precision: float | None = None,
     rounds: int | None = None,
     stop: str | None = None,
@@ -69,6 +84,8 @@ def run(
         game: A name such as "dispersion:n=8", a file, payoff arrays, or a `Game`.
         rule: A name such as "urn:balls=1", a file such as "mine.py:Mine", a `Rule` class, or a list of these.
         trials: How many independent trials to play (100), or with `precision` the most (10^6).
+        trial: Replay only the trial of this number, from 0. It is played in this process, where prints and
+            breakpoints work, whatever `trials`, `precision` and the placement say.
         precision: Play until the 95% interval is within this share of the mean. It judges the first metric, or else
             the rounds, or in play of a fixed length the welfare.
         rounds: The cap on a trial (10^6), or its length if nothing stops it (1,000).
@@ -108,6 +125,10 @@ def run(
     for name in misspelt:
         raise unknown("setting", name, run.__kwdefaults__ or ())
     experiment = make_experiment(game, rule, **settings)
+    if trial is not None:
+        if out is not None:
+            raise InputError("`trial` replays one trial and stores nothing, so it cannot be given with `out`")
+        return replay(vetted(experiment, watch), trial)
     most, wanted = budget(experiment, trials, precision, metric)
     watch = watch or Watcher()
     player: Player = partial(in_stages, wanted) if wanted else in_memory

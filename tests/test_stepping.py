@@ -1,0 +1,152 @@
+import numpy as np
+import pytest
+from support import fused
+
+import blindplay
+from blindplay import BlindplayError, Collided, Game, InputError, Rule, RuleError, Status
+
+GAME = "dispersion:n=6"
+HARSH = {"noise": 0.1, "delay": 2, "loss": 0.2, "idle": 0.2, "tremble": 0.1, "private_labels": True}
+HARSH |= {"crash": 0.1, "crash_round": 20, "join": 0.1, "join_round": 8, "stop": "never", "rounds": 30}
+
+
+class Diary(Rule):
+    """A list keeps it interpreted."""
+
+    sees = Collided
+    notes: list
+
+    def act(self, rng):
+        return rng.integers(self.k)
+
+    def learn(self, collided):
+        self.notes.append((self.action, collided))
+
+
+class Chatty(Rule):
+    sees = Collided
+
+    def act(self, rng):
+        print("round", self.round)
+        if self.round == 2:
+            breakpoint()
+        return rng.integers(self.k) // (self.round != 9)
+
+
+class Matching(Game):
+    """A set keeps the referee interpreted."""
+
+    n, k, default_stop = 2, 3, "goal"
+
+    def payoff(self, play, seat, action):
+        return float(action == play.actions[1 - seat])
+
+    def at_goal(self, play):
+        return {str(x) for x in play.actions} == {"0"}
+
+
+@pytest.mark.parametrize("settings", [{}, {"stop": "never", "rounds": 50, "burn_in": 7}, HARSH, {"revise": "one"}])
+def test_a_stepped_or_replayed_trial_is_the_one_that_run_plays(settings):
+    settings = {"seed": 3, "record": 1, "record_actions": True} | settings
+    whole = fused(GAME, "basic-simple", 40, **settings)
+    row, trace = whole.rows[37:38].reset_index(drop=True), whole.trace.query("trial == 37")
+    stepper = blindplay.step(GAME, "basic-simple", trial=37, **settings)
+    for actions, at_goal in zip(trace["actions"], trace["at_goal"], strict=True):
+        assert stepper.result is None
+        assert (stepper.play().actions.tolist(), stepper.at_goal) == (actions.tolist(), at_goal)
+    at_once = blindplay.step(GAME, "basic-simple", trial=37, **settings).finish()
+    for result in (stepper.result, at_once.result, blindplay.run(GAME, "basic-simple", trial=37, **settings)):
+        assert result.rows.equals(row)
+        assert result.trace["digest"].tolist() == trace["digest"].tolist()
+
+
+@pytest.mark.parametrize("game", [GAME, Matching()])
+def test_play_goes_on_past_the_stop_as_if_there_were_none(game):
+    settings = {"rounds": 900, "tremble": 0.3, "stress": True}
+    endless = fused(game, "basic-simple", 1, stop="never", record=1, record_actions=True, **settings).trace
+    stepper = blindplay.step(game, "basic-simple", **settings).finish()
+    end, digest = stepper.round, stepper.result.digest
+    assert end == endless["at_goal"].argmax() + 1 < 800
+    assert stepper.finish().round == end
+    for rounds in (1, 50, 849 - end):
+        assert stepper.play(rounds).actions.tolist() == endless["actions"][stepper.round - 1].tolist()
+        assert stepper.at_goal == endless["at_goal"][stepper.round - 1]
+    assert stepper.result.digest == digest
+    with pytest.raises(InputError, match="past the trial's last"):
+        stepper.play()
+
+
+@pytest.mark.parametrize("labels", [False, True])
+def test_a_forced_action_is_played_heard_and_then_released(labels):
+    stepper = blindplay.step(GAME, "basic-simple", private_labels=labels).finish()
+    calm = stepper.actions
+    stepper.force(0, calm[1]).play()
+    assert stepper.actions.tolist() == [calm[1], *calm[1:]]
+    assert (stepper.did(0), stepper.did(1), stepper.at_goal) == ((calm[1], "forced"), (calm[1], "chosen"), False)
+    stepper.play()
+    assert stepper.heard(3).values == {"mdo-bit": False}
+    assert stepper.did(0).cause == "chosen"
+    assert [stepper.force(2, 5, rounds=40).play(40).did(2), stepper.play().did(2).cause] == [(5, "forced"), "chosen"]
+    diary = blindplay.step(GAME, Diary, private_labels=labels, stop="never")
+    for seat, action in enumerate([4, 4, 0, 1, 2, 3]):
+        diary.force(seat, action)
+    notes = [diary.play(2 - diary.round).held(seat)["notes"][0] for seat in range(6)]
+    assert [collided for _, collided in notes] == [True, True, False, False, False, False]
+    assert ([action for action, _ in notes] == [4, 4, 0, 1, 2, 3]) != labels
+
+
+def test_heard_is_what_the_rule_was_given():
+    stepper, seen, notes = blindplay.step(GAME, Diary, **HARSH), set(), [[] for _ in range(6)]
+    for round in range(1, 31):
+        stepper.play()
+        for seat in range(6):
+            heard, did = stepper.heard(seat), stepper.did(seat)
+            if heard.values:
+                notes[seat].append((heard.action, heard.values["collided"]))
+            assert stepper.held(seat)["notes"] == notes[seat]
+            assert heard.about == (round - 3 if heard.status in (Status.LATE, Status.LOST) else None)
+            assert (heard.status == Status.ABSENT) == (did.cause == "absent") == (stepper.actions[seat] == -1)
+            assert did.cause == "trembled" or (heard.status == Status.IDLE) == (did.cause == "repeated")
+            seen |= {heard.status, did.cause}
+    assert seen == {*Status, "chosen", "trembled", "repeated", "absent"} - {Status.HEARD}
+
+
+def test_held_is_a_copy_of_the_state_that_run_records():
+    rules, settings = ["basic-simple", Diary], {"stop": "never", "rounds": 5}
+    stepper = blindplay.step(GAME, rules, **settings).finish()
+    recorded = fused(GAME, rules, 1, record_state="action", **settings).state["action"][0]
+    assert [stepper.held(seat)["action"] for seat in range(6)] == recorded.tolist()
+    assert np.array_equal(stepper.state("action"), recorded)
+    stepper.held(1)["notes"].clear()
+    assert len(stepper.held(1)["notes"]) == 4
+
+
+def test_prints_and_breakpoints_fire_for_that_trial_only(capsys, monkeypatch):
+    stops = []
+    monkeypatch.setattr("sys.breakpointhook", lambda: stops.append(1))
+    blindplay.run("dispersion:n=2", Chatty, trial=37, trials=100, stop="never", rounds=3)
+    assert capsys.readouterr().out.split()[1::2] == list("112233")
+    assert len(stops) == 2
+
+
+def test_a_trial_that_failed_does_not_go_on(monkeypatch):
+    monkeypatch.setattr("sys.breakpointhook", lambda: None)
+    stepper = blindplay.step("dispersion:n=2", Chatty, trial=4, stop="never")
+    with pytest.raises(RuleError, match="round 9 of trial 4"):
+        stepper.finish()
+    with pytest.raises(BlindplayError, match="broken off"):
+        stepper.play()
+
+
+def test_bad_input_is_named(tmp_path):
+    stepper = blindplay.step(GAME, "basic-simple")
+    for call, message in [
+        (lambda: stepper.heard(0), "no round has been played"),
+        (lambda: stepper.force(6, 0), "seat"),
+        (lambda: stepper.force(0, 6), "action of agent 0"),
+        (lambda: stepper.play().state("actoin"), "action"),
+        (lambda: blindplay.step(GAME, "basic-simple", trial=-1), "trial"),
+        (lambda: blindplay.run(GAME, "basic-simple", trial=1, out=tmp_path), "stores nothing"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            call()
