@@ -18,7 +18,6 @@ from blindplay.protocols.channel import noise_of, unchanged
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import dtype_of, shape_of
 from blindplay.protocols.game import Game
-from blindplay.protocols.inspection import assignments
 from blindplay.protocols.rule import Rule
 
 NO_STARTS = np.zeros(0, np.int64)
@@ -74,7 +73,7 @@ def messages_layout(role: Role, experiment: Experiment | None = None) -> Layout:
 def team_layout(role: Role) -> Layout:
     definition, values = role.plan.definition, role.values
     uses = definition.mentioned & {"round", "settled", "asleep", "revised"} | {"seat"} & set(definition.knows)
-    learn_assigns = set().union(*map(assignments, definition.learning))
+    learn_assigns = definition.learn_assigns
     settings = TeamSettings(
         restrictions=role.restricted,
         learn=bool(definition.learning),

@@ -92,6 +92,10 @@ class Definition:
         return reached([self.cls.learn], [self.cls]) if hasattr(self.cls, "learn") else []
 
     @cached_property
+    def learn_assigns(self) -> set[str]:
+        return set().union(*map(assignments, self.learning))
+
+    @cached_property
     def rests_on_feedback(self) -> bool:
         """It has one way to rest, takes it only in `learn`, and never changes its action there."""
         flags = self.mentioned & {"settled", "asleep"}
