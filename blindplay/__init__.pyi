@@ -1,3 +1,4 @@
+from .analysis.bounds import lower_bound as lower_bound
 from .analysis.compare import compare as compare
 from .analysis.exact import exact as exact
 from .analysis.growth import fit_growth as fit_growth
@@ -22,6 +23,7 @@ from .channels.payoffs import ActionPayoffs as ActionPayoffs
 from .channels.payoffs import OwnPayoff as OwnPayoff
 from .channels.profile import FullProfile as FullProfile
 from .cli.live import Live as Live
+from .cli.search_view import SearchLive as SearchLive
 from .cli.study_view import StudyLive as StudyLive
 from .coordinator.check import check as check
 from .coordinator.estimates import Estimate as Estimate
@@ -88,6 +90,7 @@ from .protocols.streams import permute as permute
 from .rules.samplers import best as best
 from .rules.samplers import boltzmann as boltzmann
 from .rules.samplers import weighted as weighted
+from .search.search import search as search
 from .search.tune import tune as tune
 from .studies.load import Study as Study
 from .studies.load import load as load
