@@ -13,7 +13,7 @@ from typing import NoReturn, TextIO
 import blindplay
 from blindplay.protocols.errors import BlindplayError, InputError, unknown
 
-COMMANDS = ("run", "compare", "tune", "sweep", "report", "reproduce", "list", "game", "exact", "check")
+COMMANDS = ("run", "compare", "tune", "search", "sweep", "report", "reproduce", "list", "game", "exact", "check")
 
 
 class Parser(argparse.ArgumentParser):

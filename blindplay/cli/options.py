@@ -7,6 +7,7 @@ from typing import Any
 from blindplay.protocols.restrictions import Restrictions
 from blindplay.protocols.specs import parse_value
 
+CHANNEL = "refuse rules that need more; repeat to deal them to seats"
 METRIC = "such as fairness, or my_metrics.py:Mine; may be repeated"
 
 
@@ -19,8 +20,8 @@ class Several(argparse.Action):
         setattr(namespace, self.dest, value)
 
 
-def add_experiment(parser: argparse.ArgumentParser, metric: str = METRIC) -> None:
-    """Adds GAME, the settings of `make_experiment` and the restrictions. `metric` is the help of --metric.
+def add_experiment(parser: argparse.ArgumentParser, metric: str = METRIC, channel: str = CHANNEL) -> None:
+    """Adds GAME, the settings of `make_experiment` and the restrictions. `metric` and `channel` are help texts.
 
     From here on, an option that is not given is left out, so that the defaults are those of the command's function.
     """
@@ -33,7 +34,7 @@ def add_experiment(parser: argparse.ArgumentParser, metric: str = METRIC) -> Non
     add("--metric", action="append", metavar="NAME", help=metric)
     add("--burn-in", type=parse_value, metavar="N", help="first rounds that no mean or metric counts")
     add = parser.add_argument_group("restrictions", argument_default=argparse.SUPPRESS).add_argument
-    add("--channel", action="append", metavar="NAME", help="refuse rules that need more; repeat to deal them to seats")
+    add("--channel", action="append", metavar="NAME", help=channel)
     for option in fields(Restrictions):
         name, text = "--" + option.name.replace("_", "-"), option.metadata["help"].replace("%", "%%")
         if option.type is bool:

@@ -11,7 +11,7 @@ from blindplay.coordinator.estimates import LEVEL, Estimate, Moments, mean_share
 from blindplay.engine.experiment import Experiment
 from blindplay.engine.scores import Columns
 from blindplay.protocols.errors import InputError
-from blindplay.protocols.specs import parse_spec
+from blindplay.protocols.specs import flag, parse_spec
 
 
 @dataclass(frozen=True)
@@ -110,6 +110,15 @@ def choose_measure(experiment: Experiment, column: str) -> Measure:
     if column and column not in found:
         raise InputError(f"these trials have no {column}; choose a metric, or one of {', '.join(found)}")
     return found[column or main_measure(experiment)]
+
+
+def directed(measure: Measure, maximize: bool | None) -> Measure:
+    """The measure, once it is known which way is better. `maximize` overrides what it says itself."""
+    if measure.entries == "action":
+        raise InputError(f"{measure.words} has a value for each action, so it has no best; write a metric of one value")
+    if maximize is None and measure.higher_is_better is None:
+        raise InputError(f"say whether {measure.words} is better high or low, with --maximize or --minimize")
+    return measure if maximize is None else replace(measure, higher_is_better=flag("maximize", maximize))
 
 
 def success(stop: str, goal: str = "the goal") -> str:

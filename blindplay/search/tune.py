@@ -11,7 +11,7 @@ from scipy.stats.qmc import Halton
 
 from blindplay.coordinator.batches import Batches
 from blindplay.coordinator.estimates import Estimate, Moments, known, mean
-from blindplay.coordinator.measures import Measure, choose_measure, split_metric
+from blindplay.coordinator.measures import Measure, choose_measure, directed, split_metric
 from blindplay.coordinator.result import Result
 from blindplay.coordinator.setup import make_experiment
 from blindplay.coordinator.watcher import Watcher
@@ -22,7 +22,7 @@ from blindplay.protocols.definition import Plan
 from blindplay.protocols.errors import BlindplayError, InputError
 from blindplay.protocols.fields import Floats
 from blindplay.protocols.loading import split_file_spec
-from blindplay.protocols.specs import flag, format_spec, parse_value, real, whole
+from blindplay.protocols.specs import format_spec, parse_value, real, whole
 from blindplay.rules.catalog import RuleLike, load_rule
 
 LOG_SPAN = 20  # a range whose ends differ by this factor is searched on a log scale
@@ -139,7 +139,7 @@ def tune(
         return make_experiment(game, load_rule(plan, named(values)), seed=seed, **settings | measured)
 
     first = build(_values(spans, [0.5] * len(spans)))
-    measure = _directed(choose_measure(first, column), maximize)
+    measure = directed(choose_measure(first, column), maximize)
     with Batches(placement, workers, address, watch) as batches:
         race = Race(batches, build, measure, first.rounds)
         best = _search(race, spans, trials, most, first)
@@ -275,14 +275,6 @@ def _spans(plan: Plan, vary: Mapping[str, Any] | str | Sequence[str]) -> list[Sp
     if not spans or len({span.name for span in spans}) < len(spans):
         raise InputError("vary needs one range for each parameter to tune, as in rate=0.01..1")
     return spans
-
-
-def _directed(measure: Measure, maximize: bool | None) -> Measure:
-    if measure.entries == "action":
-        raise InputError(f"{measure.words} has a value for each action, so it has no best; write a metric of one value")
-    if maximize is None and measure.higher_is_better is None:
-        raise InputError(f"say whether {measure.words} is better high or low, with --maximize or --minimize")
-    return measure if maximize is None else replace(measure, higher_is_better=flag("maximize", maximize))
 
 
 def _spec(rule: RuleLike, plan: Plan) -> Any:
