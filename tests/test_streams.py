@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from scipy import stats
 from support import actions_of, fused
 
-from blindplay.protocols.messages import decode, encode
 from blindplay.protocols.streams import Rng, derive, permute, skip
 
 
@@ -67,10 +66,3 @@ def test_permute_is_a_permutation_with_an_inverse(key, size):
 def test_permute_sends_a_pair_anywhere_equally_often(size):
     pairs = Counter(tuple(permute(derive(1, key), i, size, False) for i in (0, 1)) for key in range(8000))
     assert stats.chisquare([pairs[pair] for pair in itertools.permutations(range(size), 2)]).pvalue > 1e-3
-
-
-def test_messages_keep_arrays_and_their_types():
-    arrays = [np.array([True, False]), np.arange(3, dtype=np.int32), np.array([-(2**63)]), np.array([0.1])]
-    back = decode(encode({"round": 3, "arrays": arrays}))
-    assert back["round"] == 3
-    assert [(a.dtype, a.tolist()) for a in back["arrays"]] == [(a.dtype, a.tolist()) for a in arrays]

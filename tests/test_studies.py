@@ -22,7 +22,7 @@ from blindplay.cli import study_view
 from blindplay.cli.main import main
 from blindplay.coordinator import hiring, workers
 from blindplay.engine.host import Host
-from blindplay.protocols.messages import decode, encode
+from blindplay.protocols.messages import decode
 from blindplay.studies.journal import Journal
 from blindplay.studies.manifest import vouches
 from blindplay.studies.store import open_store
@@ -109,8 +109,10 @@ class Crooked(Host):
     """A broken placement, which shifts the actions of round 3."""
 
     def step(self, data):
-        moves = decode(super().step(data))
-        return encode(moves | {"choices": (moves["choices"] + (decode(data)["round"] == 3)) % 3})
+        round, *_ = decode(super().step(data))
+        choices = self.layout.view(self.row, "messages.choices")
+        choices[:] = (choices + (round == 3)) % 3
+        return self.mailbox.write_moves()
 
 
 def test_the_audit_catches_a_broken_placement_and_passes_a_sound_one(tmp_path, monkeypatch):

@@ -12,6 +12,8 @@ from blindplay.engine.experiment import Experiment, Group
 from blindplay.engine.scores import Tick
 from blindplay.protocols.errors import BlindplayError
 
+WATCH_SECONDS = 1
+
 
 class Actors:
     """A referee actor and as many agent actors as have been needed so far. It can play one experiment after another.
@@ -36,7 +38,7 @@ class Actors:
         self.checked = 1 + len(self.agents)
         ship(experiment)
         ray.get(self.referee.begin.remote(experiment, trials, groups, self.agents[: len(groups)]))
-        while tick := ray.get(self.referee.advance.remote()):
+        while tick := self._advance(self.agents[: len(groups)]):
             if isinstance(tick, BlindplayError):
                 raise tick
             yield tick
@@ -44,6 +46,13 @@ class Actors:
     def close(self) -> None:
         for actor in [self.referee, *self.agents]:
             ray.kill(actor)
+
+    def _advance(self, agents: Sequence[Any]) -> Tick | BlindplayError | None:
+        answer = self.referee.advance.remote()
+        while not ray.wait([answer], timeout=WATCH_SECONDS)[0]:
+            # A machine that loses power closes no connection, so the referee would wait for its agents for ever.
+            ray.get([agent.__ray_ready__.remote() for agent in agents])
+        return ray.get(answer)
 
     def _start(self, kind: Any) -> Any:
         return kind.options(**self.options).remote()

@@ -1,35 +1,28 @@
-"""The referee's loop when agents live in hosts. Trials are lanes: one message each way a round carries them all."""
+"""Plays an experiment whose agents live in hosts. One message each way a round carries a whole batch of trials."""
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
-from typing import Annotated, Any, Protocol
+from typing import Any, Protocol
 
 from blindplay.engine.experiment import Experiment, Group
-from blindplay.engine.faults import illegal_action, referee_error, rule_error
 from blindplay.engine.host import Host
 from blindplay.engine.layouts import messages_layout, team_layout, team_referee_layouts
-from blindplay.engine.mail import Mailbox
-from blindplay.engine.record import Trace
-from blindplay.engine.referee import NEVER
-from blindplay.engine.referee_layout import referee_layout, trace_layout
+from blindplay.engine.referee_batch import Lockstep
+from blindplay.engine.referee_layout import referee_layout
 from blindplay.engine.role import Role
-from blindplay.engine.scores import SHOWN_TRIALS, Scores, Tick, TraceReader, gather_state, read_scores, snapshot
-from blindplay.native.compiler import Kernel
-from blindplay.native.interpreter import interpret
-from blindplay.native.layout import Layout, Many, Rows
-from blindplay.protocols.fields import Indices
-from blindplay.protocols.messages import decode, encode
+from blindplay.engine.scores import Columns, Scores, Tick, gather_state
 
-BEGIN, DELIVER, COLLECT, JUDGE = range(4)
 TICK_SECONDS = 0.1
-BATCH_BYTES, BATCH_LANES = 2**27, 2**14
+BATCH_BYTES, BATCH_TRIALS = 2**27, 2**14
 INTERPRETED_AGENTS = 10**5  # in one batch, each an object of unknown size
 
 
 class Hosts(Protocol):
     def call(self, method: str, arguments: Iterable[tuple[int, Any]]) -> list[Any]:
         """Call a method of `Host` on the hosts with these numbers, each with its own argument."""
+
+    def step(self, messages: Iterable[tuple[int, bytes]]) -> Iterable[tuple[int, bytes]]:
+        """Give each message to the host with that number. Their replies come in order, once all have gone out."""
 
 
 class LocalHosts:
@@ -41,99 +34,23 @@ class LocalHosts:
     def call(self, method: str, arguments: Iterable[tuple[int, Any]]) -> list[Any]:
         return [getattr(self.hosts[number], method)(argument) for number, argument in arguments]
 
-
-class Referees:
-    lanes: Any
-    trace: Trace
-    lane: int  # the one at hand, to name it if it raises
-    first: int
-    count: int
-    live: Annotated[Indices, lambda self: self.size]
-
-
-class TeamReferees:
-    """The referee's side of one team, and its messages, in every lane. The first also begins and judges."""
-
-    team_referees: Any
-    messages: Any
-
-    def run(self, referees: Referees, phase: int) -> int:
-        live = 0
-        for place in range(referees.count):
-            referees.lane = lane = place if phase == BEGIN else referees.live[place]
-            referee = referees.lanes[lane]
-            if phase == BEGIN:
-                referee.begin(referees.first + lane)
-                referee.resume(NEVER)
-            elif phase == DELIVER:
-                self.team_referees[lane].deliver(self.messages[lane], referee)
-            elif phase == COLLECT:
-                self.team_referees[lane].collect(self.messages[lane], referee)
-            else:
-                referee.judge(referees.trace)
-            referees.live[live] = lane
-            live += not referee.over
-        referees.count = live
-        return live
-
-
-class Link:
-    """The referee's end of the line to one host."""
-
-    def __init__(self, experiment: Experiment, group: Group) -> None:
-        self.group = group
-        self.team_referee, self.layout = team_referee_layouts(experiment, group)
-
-    def open(self, referees: Layout, referees_row: Rows, interpreted: Any) -> None:
-        """`interpreted` is the Referees, if they are not compiled."""
-        size = referees.given["size"]
-        layout = Layout(
-            TeamReferees, {"team_referees": Many(self.team_referee, size), "messages": Many(self.layout, size)}
-        )
-        row = layout.allocate()
-        self.team_referees, self.messages = layout.view(row, "team_referees"), layout.view(row, "messages")
-        self.mailbox = Mailbox(self.layout, self.messages)
-        if interpreted:
-            self.run: Any = partial(interpret(layout, row).run, interpreted)
-        else:
-            self.run = Kernel(layout, referees).bind(row, referees_row)
-
-    def collect(self, lanes: Any, reply: bytes, trials: range, round: int) -> None:
-        moves = decode(reply)
-        if "error" in moves:
-            raise rule_error(self.group, moves["agent"], trials[moves["lane"]], round, moves["error"])
-        self.mailbox.read_moves(lanes, moves)
-        try:
-            self.run(COLLECT)
-        except ValueError:
-            for lane in lanes:
-                if found := illegal_action(
-                    self.team_referee, self.team_referees[lane], self.layout, self.messages[lane]
-                ):
-                    raise rule_error(self.group, found[0], trials[lane], round, found[1]) from None
-            raise
+    def step(self, messages: Iterable[tuple[int, bytes]]) -> list[tuple[int, bytes]]:
+        sent = dict(messages)
+        return list(zip(sent, self.call("step", sent.items()), strict=True))
 
 
 def trial_bytes(experiment: Experiment, groups: Sequence[Group]) -> int:
     """The memory that one trial takes, at the referee and the hosts together."""
-    roles = [Role.of(experiment, group) for group in groups]
-    layouts = [layout for group in groups for layout in team_referee_layouts(experiment, group)]
-    layouts += [referee_layout(experiment), *map(team_layout, roles), *map(messages_layout, roles)]
-    return sum(layout.size for layout in layouts)
-
-
-def _open(experiment: Experiment, referee: Layout, links: list[Link], size: int) -> tuple[Layout, Rows]:
-    """Make room for this many trials. With none, it only compiles, and frees the last batch."""
-    layout = Layout(Referees, {"size": size, "lanes": Many(referee, size), "trace": trace_layout(experiment, size)})
-    row = layout.allocate()
-    interpreted = interpret(layout, row) if experiment.obstacle else None
-    for link in links:
-        link.open(layout, row, interpreted)
-    return layout, row
+    size = referee_layout(experiment).size
+    for group in groups:
+        role = Role.of(experiment, group)
+        size += sum(layout.size for layout in (team_layout(role), *team_referee_layouts(experiment, group)))
+        size += 3 * messages_layout(role).size  # the host's, and a packed copy at each end
+    return size
 
 
 def compile_referee(experiment: Experiment, groups: Sequence[Group]) -> None:
-    _open(experiment, referee_layout(experiment), [Link(experiment, group) for group in groups], 0)
+    Lockstep(experiment, groups)
 
 
 def compile_hosted(experiment: Experiment, groups: Sequence[Group]) -> None:
@@ -147,74 +64,39 @@ def compile_hosted(experiment: Experiment, groups: Sequence[Group]) -> None:
 def play_hosted(experiment: Experiment, trials: range, groups: Sequence[Group], hosts: Hosts) -> Iterator[Tick]:
     """Host number i holds `groups[i]`."""
     hosts.call("assign", enumerate(Role.of(experiment, group) for group in groups))
-    limit = INTERPRETED_AGENTS // experiment.game.n if experiment.interpreted else BATCH_LANES
-    batch = max(1, min(limit, BATCH_BYTES // trial_bytes(experiment, groups)))
-    referee, links = referee_layout(experiment), [Link(experiment, group) for group in groups]
-    finished, seconds, shared = 0, 0.0, experiment.shared_states()
-    for start in range(trials.start, trials.stop, batch):
-        _open(experiment, referee, links, 0)
-        began = time.perf_counter()
-        part = range(start, min(start + batch, trials.stop))
-        layout, row = _open(experiment, referee, links, len(part))
-        referees, live = layout.view(row, "lanes"), layout.view(row, "live")
-        layout.view(row, "first")[()], layout.view(row, "count")[()] = start, len(part)
-        trace = TraceReader(experiment, layout.parts["trace"], layout.view(row, "trace"))
-        guard = partial(_guarded, experiment, layout, row)
-        playing, round, rounds = guard(links[0], BEGIN), 0, finished
-        while playing:
-            round, rounds = round + 1, rounds + playing
-            _play_round(links, guard, hosts, live[:playing], part, round)
-            if trace.room < playing:
-                trace.drain()
-            playing = guard(links[0], JUDGE)
-            if playing and time.perf_counter() - began > TICK_SECONDS:
-                lanes = live[: min(playing, max(1, SHOWN_TRIALS * 1024 // referee.size), SHOWN_TRIALS)]
-                shown = snapshot(referee, referees[lanes], part[lanes[0]])
-                seconds += time.perf_counter() - began
-                yield Tick(part.stop - trials.start - playing, rounds, seconds, shown, None)
+    limit = INTERPRETED_AGENTS // experiment.game.n if experiment.interpreted else BATCH_TRIALS
+    size = max(1, min(limit, BATCH_BYTES // trial_bytes(experiment, groups)))
+    lockstep, shared = Lockstep(experiment, groups), experiment.shared_states()
+    finished, seconds = 0, 0.0  # the rounds of the batches so far, and the time without the caller's
+    for start in range(0, len(trials), size):
+        batch, rounds, began = trials[start : start + size], finished, time.perf_counter()
+        lockstep.begin(batch)
+        while lockstep.playing:
+            rounds += lockstep.playing
+            for number, reply in hosts.step(lockstep.feedback()):
+                lockstep.collect(number, reply)
+            lockstep.judge()
+            if lockstep.playing and time.perf_counter() - began > TICK_SECONDS:
+                shown, seconds = lockstep.snapshot(), seconds + time.perf_counter() - began
+                yield Tick(start + len(batch) - lockstep.playing, rounds, seconds, shown, None)
                 began = time.perf_counter()
-        interpreted = [(number, None) for number, group in enumerate(groups) if group.plan.obstacle]
-        for error in filter(None, hosts.call("verify", interpreted)):
-            raise error
-        for outside in shared:
-            outside.verify()
-        state = {}
-        if names := experiment.recording.state:
-            found = hosts.call("state", enumerate([names] * len(groups)))
-            state = gather_state(
-                experiment, names, [(g.seats, x) for g, x in zip(groups, found, strict=True)], len(part)
-            )
-        scores = Scores(
-            read_scores(experiment, referee.parts["record"], referee.view(referees, "record"), part),
-            trace.take(),
-            state,
-        )
+        _verify(groups, hosts, shared)
+        scores = Scores(lockstep.rows(), lockstep.trace.take(), _state(experiment, groups, hosts, len(batch)))
         finished, seconds = finished + int(scores.rows["rounds"].sum()), seconds + time.perf_counter() - began
-        yield Tick(part.stop - trials.start, finished, seconds, snapshot(referee, referees, start), scores)
-        del row, referees, live, trace, guard  # before the next batch is allocated
+        yield Tick(start + len(batch), finished, seconds, lockstep.snapshot(), scores)
 
 
-def _guarded(experiment: Experiment, layout: Layout, row: Rows, link: Link, phase: int) -> int:
-    """Run a phase in which the user's game, channels or metrics may raise."""
-    try:
-        return link.run(phase)
-    except (Exception, SystemExit) as error:
-        lane = int(layout.view(row, "lane"))
-        where = int(layout.view(row, "first")) + lane, int(layout.view(row, "lanes.play.round")[lane])
-        raise referee_error(experiment, error, *where) from None
+def _verify(groups: Sequence[Group], hosts: Hosts, shared: Iterable[Any]) -> None:
+    """Refuse interpreted code that has kept anything outside its own state."""
+    interpreted = [(number, None) for number, group in enumerate(groups) if group.plan.obstacle]
+    for error in filter(None, hosts.call("verify", interpreted)):
+        raise error
+    for outside in shared:
+        outside.verify()
 
 
-def _play_round(links: list[Link], guard: Any, hosts: Hosts, live: Any, trials: range, round: int) -> None:
-    called = []
-
-    def messages() -> Iterator[tuple[int, bytes]]:
-        """Each is sent as soon as it is written, so that its host works meanwhile."""
-        for number, link in enumerate(links):
-            guard(link, DELIVER)
-            if message := link.mailbox.write_feedback(live):
-                called.append((link, message["lanes"]))
-                yield number, encode(message)
-
-    replies = hosts.call("step", messages())
-    for (link, lanes), reply in zip(called, replies, strict=True):
-        link.collect(lanes, reply, trials, round)
+def _state(experiment: Experiment, groups: Sequence[Group], hosts: Hosts, trials: int) -> Columns:
+    if not (names := experiment.recording.state):
+        return {}
+    found = hosts.call("state", enumerate([names] * len(groups)))
+    return gather_state(experiment, names, [(group.seats, x) for group, x in zip(groups, found, strict=True)], trials)

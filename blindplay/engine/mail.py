@@ -1,126 +1,127 @@
-"""Carries the changes to a team's Messages in all trials in play, as one message each way."""
+"""Carries the changes to a team's Messages, in all trials in play, as one message each way."""
 
+import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from blindplay.engine.messages import HEAR
+from blindplay.engine import packing
+from blindplay.engine.packing import AGENTS, EACH, FIRST, HEARD, WHOLE, Item, Packer, Section, SectionSettings
+from blindplay.native.compiler import Kernel
 from blindplay.native.layout import Layout, Rows
+from blindplay.protocols.errors import BlindplayError
+from blindplay.protocols.fields import Indices
+from blindplay.protocols.messages import FAULT, decode, encode
 
-Message = dict[str, Any]
-Index = tuple[Any, Any]  # of lanes, and of entries in them
+SECTIONS = {"eights": np.dtype("int64"), "fours": np.dtype("int32"), "ones": np.dtype("int8")}
+NO_TRIALS = np.zeros(0, np.int32)
+
+
+class Contents:
+    """All that may cross, for Messages of this layout: entries of agents in `who`, and feedback that they may hear."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout, settings = layout, layout.settings
+        self.starts = np.zeros(0, np.int64)
+        who = [self._item(WHOLE, "count"), *[self._item(AGENTS, "who")] * (not settings.everyone)]
+        orders = [self._item(WHOLE, "about"), self._item(EACH, "orders")] * settings.restrictions
+        opening = [*who, *orders, self._item(EACH, "keys")]
+        later = [*who, *orders, *[self._item(HEARD, "played", slotted=True)] * settings.restrictions]
+        readings, path = layout.parts.get("feedback"), "feedback"
+        while readings:
+            later.append(self._reading(readings, f"{path}.values"))
+            readings, path = readings.parts.get("next"), f"{path}.next"
+        moves = [*who, self._item(FIRST, "choices"), *[self._item(WHOLE, "revised")] * settings.revisions]
+        if layout.given["sleepers"]:
+            moves += [self._item(WHOLE, "dozed_count"), self._item(AGENTS, "dozed", counter="dozed_count")]
+        self.given = {f"{name}_at": self._find(name)[0] for name in ("round", "count", "slot", "who", "orders")}
+        self.given |= {"later": len(opening), "moves": len(opening + later), "stride": layout.size}
+        self.items = np.array([*opening, *later, *moves], np.int64)
+
+    def _find(self, path: str) -> tuple[int, int, tuple[int, ...]]:
+        """A field's offset, the bytes in an entry, and its shape."""
+        layout, offset = self.layout, 0
+        *parts, name = path.split(".")
+        for part in parts:
+            layout, offset = layout.parts[part], offset + layout.words[layout.fields[part].at]
+        field = layout.fields[name]
+        offset += field.at if field.kind == "state" else layout.words[field.at]
+        return offset, np.dtype(field.dtype).itemsize, layout.shape(name)
+
+    def _item(self, extent: int, path: str, slotted: bool = False, counter: str = "count") -> Item:
+        offset, width, shape = self._find(path)
+        shape = shape[slotted:]
+        if extent == EACH and self.layout.settings.everyone:
+            extent = WHOLE
+        size = math.prod(shape[extent >= EACH :])
+        return Item(extent, offset, width, size, self._find(counter)[0], slotted * width * math.prod(shape))
+
+    def _reading(self, readings: Layout, path: str) -> Item:
+        item = self._item(HEARD if self.layout.settings.restrictions else EACH, path, slotted=True)
+        if not readings.settings.ragged:
+            return item._replace(shared=readings.given["shared"])
+        item, self.starts = item._replace(starts=len(self.starts)), np.append(self.starts, readings.given["starts"])
+        return item
 
 
 class Mailbox:
-    """The same class serves both ends. Only entries for agents in `who` cross, and only feedback that they may hear."""
+    """Either end's. `rows` are the Messages of each trial in a batch, and `live` is the referee's list of trials."""
 
-    def __init__(self, layout: Layout, rows: Rows) -> None:
-        self.restricted, self.everyone = layout.settings.restrictions, layout.settings.everyone
-        self.revisions = layout.settings.revisions
-        self.fields = {name: layout.view(rows, name) for name in layout.fields if name != "feedback"}
-        self.alone = self.fields["who"].shape[1] == 1  # then every list holds agent 0 or nobody
-        self.columns: list[tuple[NDArray[Any], bool, NDArray[Any]]] = []
-        column, path = layout.parts.get("feedback"), "feedback"
-        while column:
-            self.columns.append((layout.view(rows, f"{path}.values"), column.given["shared"], column.given["starts"]))
-            column, path = column.parts.get("next"), f"{path}.next"
+    def __init__(self, contents: Contents, rows: Rows, live: Indices = NO_TRIALS) -> None:
+        self.size, flat = len(rows), rows.reshape(-1)
+        given: dict[str, Any] = {"items": contents.items, "starts": contents.starts, "live": live, "size": len(rows)}
+        for name, dtype in SECTIONS.items():
+            # The most that can cross. Memory that is never touched costs nothing.
+            section = {"rows": flat.view(dtype), "capacity": flat.size // dtype.itemsize}
+            given[name] = Layout(Section, section, SectionSettings(dtype.name))
+        layout = Layout(Packer, given | contents.given)
+        row = layout.allocate()
+        self._run = Kernel(layout, layout).bind(row, row)
+        # Memoryviews, since indexing NumPy's arrays would take longer than the packing.
+        self._round, self._count, *self._used = (
+            memoryview(layout.view(row, name).reshape(1))
+            for name in ("round", "count", *(f"{x}.used" for x in SECTIONS))
+        )
+        self._data = [memoryview(layout.view(row, f"{name}.data").view(np.uint8)) for name in SECTIONS]
 
-    def write_feedback(self, live: NDArray[Any]) -> Message | None:
-        """None if every agent rests."""
-        lanes = live[self.fields["count"][live] > 0]
-        if not len(lanes):
-            return None
-        round, about, slot = (int(self.fields[name][lanes[0]]) for name in ("round", "about", "slot"))
-        message: Message = {"round": round, "lanes": lanes}
-        agents = self._agents(self._write_list(message, lanes, "count", "who"))
-        if self.restricted:
-            message |= {"about": about, "orders": self.fields["orders"][agents]}
-        return message | {"feedback": [values[index] for values, index in self._due(round, agents, slot)]}
+    def write_feedback(self, playing: int) -> bytes | None:
+        """For the first `playing` trials of `live`. None if every agent rests."""
+        self._run(packing.PACK_FEEDBACK + 4 * playing)
+        return self._message() if self._count[0] else None
 
-    def read_feedback(self, message: Message) -> None:
-        lanes = message["lanes"]
-        self.fields["round"][lanes] = message["round"]
-        agents = self._agents(self._read_list(message, lanes, "count", "who"))
-        if self.restricted:
-            self.fields["about"][lanes], self.fields["orders"][agents] = message["about"], message["orders"]
-        for (values, index), flat in zip(self._due(message["round"], agents, 0), message["feedback"], strict=True):
-            _assign(values, index, flat)
+    def read_feedback(self, round: int, count: int, *sections: Any) -> None:
+        """Takes a decoded message, whose numbers of 4 bytes begin with its trials."""
+        if not 0 <= count <= self.size:
+            raise _garbled()
+        self._round[0], self._count[0] = round, count
+        self._read(packing.UNPACK_FEEDBACK, *sections)
 
-    def write_moves(self, lanes: NDArray[Any]) -> Message:
-        message: Message = {}
-        message["choices"] = self.fields["choices"][self._write_list(message, lanes, "count", "who")]
-        if self.revisions:
-            message["revised"], self.fields["revised"][lanes] = self.fields["revised"][lanes], False
-        if self.fields["dozed"].size:
-            self._write_list(message, lanes, "dozed_count", "dozed")
-        return message
+    def write_moves(self) -> bytes:
+        self._run(packing.PACK_MOVES)
+        return self._message()
 
-    def read_moves(self, lanes: NDArray[Any], message: Message) -> None:
-        _assign(self.fields["choices"], self._read_list(message, lanes, "count", "who"), message["choices"])
-        if self.revisions:
-            self.fields["revised"][lanes] = message["revised"]
-        if self.fields["dozed"].size:
-            self._read_list(message, lanes, "dozed_count", "dozed")
+    def read_moves(self, data: bytes) -> bool:
+        """False if the host sent a fault instead."""
+        round, count, eights, fours, ones = decode(data)
+        if round == FAULT:
+            return False
+        if round != self._round[0] or count != self._count[0]:
+            raise _garbled()
+        self._read(packing.UNPACK_MOVES, eights, fours, ones)
+        return True
 
-    def _write_list(self, message: Message, lanes: NDArray[Any], count: str, name: str) -> Index:
-        """Add each lane's list of agents to the message, and return the places that the lists fill."""
-        if self.everyone:
-            return lanes, slice(None)
-        message[count] = self.fields[count][lanes].astype(np.int32)
-        places = self._places(lanes, message[count])
-        if not self.alone:
-            message[name] = self.fields[name][places]
-        return places
+    def _message(self) -> bytes:
+        (eights, fours, ones), (a, b, c) = self._data, self._used
+        return encode(self._round[0], self._count[0], eights[: 8 * a[0]], fours[: 4 * b[0]], ones[: c[0]])
 
-    def _read_list(self, message: Message, lanes: NDArray[Any], count: str, name: str) -> Index:
-        if self.everyone:
-            self.fields[count][lanes] = self.fields[name].shape[1]
-            return lanes, slice(None)
-        places = self._places(lanes, message[count])
-        self.fields[count][lanes] = message[count]
-        if not self.alone:
-            self.fields[name][places] = message[name]
-        return places
-
-    def _places(self, lanes: NDArray[Any], counts: NDArray[Any]) -> Index:
-        """The first `counts` entries in each lane."""
-        if self.alone:
-            return lanes[counts > 0], 0
-        ends = counts.cumsum()
-        return lanes.repeat(counts), np.arange(ends[-1]) - (ends - counts).repeat(counts)
-
-    def _agents(self, places: Index) -> Index:
-        if self.alone:
-            return places[0], np.zeros(len(places[0]), np.intp) if self.restricted else 0
-        return places if self.everyone else (places[0], self.fields["who"][places])
-
-    def _due(self, round: int, agents: Index, slot: int) -> list[tuple[NDArray[Any], Any]]:
-        """Each array that the agents get something from, with the index of what they get."""
-        if round == 1:
-            return [(self.fields["keys"], agents)]
-        due = []
-        if self.restricted:
-            hears = self.fields["orders"][agents] & HEAR > 0
-            agents = agents[0][hears], agents[1][hears]
-            due.append((self.fields["played"][:, slot], agents))
-        for values, shared, starts in self.columns:
-            if len(starts):
-                due.append((values[:, slot, 0], _ragged(agents, starts)))
-                continue
-            index = (agents[0][np.diff(agents[0], prepend=-1) != 0], 0) if shared else agents
-            due.append((values[:, slot], index))
-        return due
+    def _read(self, job: int, eights: Any, fours: Any, ones: Any) -> None:
+        data, (a, b, c), sizes = self._data, self._used, (len(eights), len(fours), len(ones))
+        if max(sizes) > len(data[0]):
+            raise _garbled()
+        data[0][: sizes[0]], data[1][: sizes[1]], data[2][: sizes[2]] = eights, fours, ones
+        if not self._run(job) or (8 * a[0], 4 * b[0], c[0]) != sizes:
+            raise _garbled()
 
 
-def _ragged(agents: Index, starts: NDArray[Any]) -> Index:
-    if isinstance(agents[1], slice):
-        return agents
-    first, widths = (np.broadcast_to(x[agents[1]], len(agents[0])) for x in (starts, np.diff(starts)))
-    ends = widths.cumsum()
-    return agents[0].repeat(widths), np.arange(widths.sum()) + (first - ends + widths).repeat(widths)
-
-
-def _assign(values: NDArray[Any], index: Index, flat: NDArray[Any]) -> None:
-    """Messages hold flat arrays."""
-    values[index] = flat.reshape(len(index[0]), *values.shape[1 if isinstance(index[1], slice) else 2 :])
+def _garbled() -> BlindplayError:
+    return BlindplayError("a message between the referee and an agent actor was garbled")

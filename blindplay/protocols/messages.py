@@ -1,22 +1,36 @@
-"""The wire format between the referee and agents: msgpack maps, with arrays as typed bytes."""
+"""The format of a message between the referee and a host: a header, and then numbers of 8, 4 and 1 bytes.
 
+Both ends know what the numbers mean (see `engine.mail`), so a message holds no names and no gaps.
+"""
+
+import struct
 from typing import Any
 
-import msgpack
-import numpy as np
+HEADER = struct.Struct("<4q")  # the round, the number of trials, and the bytes in the first two sections
+FAULT = 0  # in place of the round
+NOBODY = -1  # in place of the agent at fault
 
-DTYPES = [np.dtype(code) for code in ("?", "<i4", "<i8", "<f8")]  # by msgpack extension type
-
-
-def encode(message: dict[str, Any]) -> bytes:
-    """Arrays are flattened; the receiver knows their shapes."""
-    return msgpack.packb(message, default=_extension)
+Bytes = Any  # or a view of them
 
 
-def _extension(array: Any) -> msgpack.ExtType:
-    """`_make` skips the constructor's checks, which would be repeated for each array of each call."""
-    return msgpack.ExtType._make((DTYPES.index(array.dtype), array.tobytes()))
+def encode(round: int, trials: int, eights: Bytes, fours: Bytes, ones: Bytes) -> bytes:
+    return b"".join((HEADER.pack(round, trials, len(eights), len(fours)), eights, fours, ones))
 
 
-def decode(data: bytes) -> dict[str, Any]:
-    return msgpack.unpackb(data, ext_hook=lambda code, raw: np.frombuffer(raw, DTYPES[code]))
+def decode(data: bytes) -> tuple[int, int, Bytes, Bytes, Bytes]:
+    """The arguments of `encode`."""
+    round, trials, eights, fours = HEADER.unpack_from(data)
+    view, second = memoryview(data), HEADER.size + eights
+    return round, trials, view[HEADER.size : second], view[second : second + fours], view[second + fours :]
+
+
+def encode_fault(cause: str, trial: int = 0, agent: int = NOBODY) -> bytes:
+    """A host's answer when it has no actions to give. The trial counts within the batch, and the agent in the team."""
+    return encode(FAULT, 0, struct.pack("<2q", trial, agent), b"", cause.encode(errors="backslashreplace"))
+
+
+def decode_fault(data: bytes) -> tuple[str, int, int]:
+    """The arguments of `encode_fault`."""
+    _, _, numbers, _, cause = decode(data)
+    trial, agent = struct.unpack("<2q", numbers)
+    return str(cause, "utf-8"), trial, agent

@@ -1,0 +1,126 @@
+"""The messages between the referee and its hosts, and the connection that carries them."""
+
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from multiprocessing import AuthenticationError
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from blindplay.actors import wire
+from blindplay.coordinator.setup import make_experiment
+from blindplay.engine.layouts import messages_layout, team_referee_layouts
+from blindplay.engine.lockstep import LocalHosts, play_hosted
+from blindplay.engine.mail import Contents, Mailbox
+from blindplay.engine.messages import HEAR
+from blindplay.engine.role import Role
+from blindplay.engine.scores import scores_of
+from blindplay.protocols.errors import BlindplayError
+from blindplay.protocols.messages import decode, decode_fault, encode, encode_fault
+
+
+@pytest.fixture
+def listening():
+    listener = wire.Listener(wire.LOOPBACK)
+    with ThreadPoolExecutor(1) as pool:
+        yield listener.invitation, pool.submit(listener.accept)
+
+
+def test_only_the_key_joins_and_then_nothing_listens(monkeypatch, listening):
+    invitation, accepted = listening
+    monkeypatch.setattr(wire, "PROOF_SECONDS", 0.2)
+    with pytest.raises(AuthenticationError):
+        wire.connect(invitation._replace(key=bytes(32)))
+    with socket.create_connection(invitation[:2]) as garbage, socket.create_connection(invitation[:2]):  # one is silent
+        garbage.sendall(b"GET / HTTP/1.1\r\n\r\n")
+        with closing(wire.connect(invitation)) as near, closing(accepted.result()) as far:
+            near.send_bytes(b"feedback")
+            assert far.recv_bytes() == b"feedback"
+    with pytest.raises(ConnectionRefusedError):
+        wire.connect(invitation)
+
+
+def test_each_connection_has_its_own_key():
+    listeners = [wire.Listener(wire.LOOPBACK) for _ in range(2)]
+    assert listeners[0].invitation.key != listeners[1].invitation.key
+    for listener in listeners:
+        listener.socket.close()
+
+
+def test_messages_of_any_size_cross_and_a_closed_end_is_noticed(listening):
+    invitation, accepted = listening
+    messages = [np.random.default_rng(size).bytes(size) for size in (0, 1, wire.SMALL, 2**24)]
+    with closing(wire.connect(invitation)) as near, ThreadPoolExecutor(1) as pool:
+
+        def echo():
+            with closing(accepted.result()) as far:
+                for _ in messages:
+                    far.send_bytes(far.recv_bytes())
+
+        pool.submit(echo)
+        for message in messages:
+            near.send_bytes(message)
+            assert near.recv_bytes() == message
+        with pytest.raises(ConnectionError):
+            near.recv_bytes()
+
+
+def test_a_fault_keeps_its_text():
+    assert decode_fault(encode_fault("ValueError: é \udc80", 3, 5)) == ("ValueError: é \\udc80", 3, 5)
+
+
+@settings(max_examples=20, deadline=None, derandomize=True)
+@given(st.integers(0, 2**32), st.sampled_from(["freeze", "basic-simple", "q-learning"]))
+def test_only_what_is_due_crosses(seed, rule):
+    """The referee's messages are full of noise. The host's must hold the permitted entries, and zeros elsewhere."""
+    rng, trials = np.random.default_rng(seed), 4
+    experiment = make_experiment("dispersion:n=5", rule, delay=2, loss=0.5)
+    (group,) = experiment.groups
+    far, near = messages_layout(Role.of(experiment, group)), team_referee_layouts(experiment, group)[1]
+    source, target = rng.integers(1, 256, (trials, near.size), np.uint8), np.zeros((trials, far.size), np.uint8)
+    ours = {name: near.view(source, name) for name in ("round", "count", "who", "slot", "orders", "played")}
+    ours["round"][:], ours["slot"][:], ours["count"][:] = 7, 2, [3, 0, 5, 1]
+    ours["who"][:] = [rng.permutation(5) for _ in range(trials)]
+    ours["orders"][:] = rng.integers(4, size=(trials, 5))
+    message = Mailbox(Contents(near), source, np.array([0, 1, 2], np.int32)).write_feedback(3)
+    Mailbox(Contents(far), target).read_feedback(*decode(message))
+
+    expected = np.zeros_like(target)
+    for trial in 0, 2:
+        who = ours["who"][trial, : ours["count"][trial]]
+        hearing = who[ours["orders"][trial, who] & HEAR > 0]
+        copies = [0] * len(hearing) if near.parts["feedback"].given["shared"] else hearing
+        for name, index in {"round": (), "count": (), "about": (), "who": slice(len(who)), "orders": who}.items():
+            far.view(expected[trial], name)[index] = near.view(source[trial], name)[index]
+        for name, index in {"played": hearing, "feedback.values": copies}.items():
+            far.view(expected[trial], name)[0, index] = near.view(source[trial], name)[2, index]
+    assert np.array_equal(target, expected)
+    assert bytes(decode(message)[3][:8]) == b"\0\0\0\0\2\0\0\0"  # the trials; and reading checked that nothing is spare
+
+
+def replaced(section, dtype, index, value):
+    numbers = np.frombuffer(section, dtype).copy()
+    numbers[index] = value
+    return numbers.tobytes()
+
+
+GARBLINGS = {
+    "round": lambda round, count, *sections: (round + 1, count, *sections),
+    "spare": lambda round, count, eights, fours, ones: (round, count, eights, fours, b"\0"),
+    "short": lambda round, count, eights, fours, ones: (round, count, eights[:-8], fours, ones),
+    "huge": lambda round, count, eights, fours, ones: (round, count, bytes(10**5), fours, ones),
+    "count": lambda round, count, eights, *rest: (round, count, replaced(eights, np.int64, 0, 10**9), *rest),
+    "agent": lambda round, count, eights, fours, ones: (round, count, eights, replaced(fours, np.int32, 0, -1), ones),
+}
+
+
+@pytest.mark.parametrize("garbling", GARBLINGS)
+def test_a_garbled_reply_is_refused(garbling):
+    experiment, hosts = make_experiment("dispersion:n=4", "freeze"), LocalHosts(1)
+    step = hosts.hosts[0].step
+    hosts.hosts[0].step = lambda data: encode(*GARBLINGS[garbling](*decode(step(data))))
+    with pytest.raises(BlindplayError, match="garbled"):
+        scores_of(play_hosted(experiment, range(2), experiment.groups, hosts))
