@@ -12,10 +12,15 @@ from rich.console import Console
 from rich.table import Table
 
 import blindplay
+from blindplay.coordinator.check import fitting_games
 from blindplay.rules.catalog import named_rules
 
 ROUNDS, STEPS = 20, 10**6
 RESTRICTED = {"loss": 0.05, "delay": 1, "tremble": 0.001}
+SIZED = {  # a rule for any other kind of game is timed on its small one alone
+    "dispersion": "dispersion:n={n}",
+    "minority": "minority:n={odd}",
+}
 COLUMNS = {
     "n=8": (8, "fused", {}),
     "n=100": (100, "fused", {}),
@@ -30,8 +35,10 @@ COLUMNS = {
 
 def nanoseconds(rule: str, n: int, placement: str, settings: dict) -> str:
     """A dash where the rule cannot play at that size, or its state (k x k for `race`) would not fit."""
-    for game in [f"dispersion:n={n}", *["prisoners-dilemma"] * (n == 8)]:  # the second is for rules of two agents
-        options = {"rounds": ROUNDS, "stop": "never", "workers": 1 if placement == "fused" else None} | settings
+    small = fitting_games(rule)[0]
+    game = SIZED[small.kind].format(n=n, odd=n | 1) if small.kind in SIZED else small if n == 8 else None
+    options = {"rounds": ROUNDS, "stop": "never", "workers": 1 if placement == "fused" else None} | settings
+    if game:
         with suppress(blindplay.InputError):
             result = blindplay.run(
                 game, rule, trials=STEPS // (n * ROUNDS * (1 + 9 * (n > 100))), placement=placement, **options

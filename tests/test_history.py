@@ -6,17 +6,14 @@ from pathlib import Path
 import pytest
 from support import fused
 
-from blindplay import load_game
+from blindplay.coordinator.check import FAMILIES, fitting_games
 from blindplay.engine.experiment import HISTORY_VERSION
 from blindplay.rules.catalog import named_rules
 
 PINS = Path(__file__).parent / "data" / f"histories_{HISTORY_VERSION}.json"
 LIMITS = {"noise": 0.05, "delay": 2, "loss": 0.2, "idle": 0.1, "tremble": 0.02, "count_cap": 3, "private_labels": True}
 LIMITS |= {"crash": 0.2, "crash_round": 20, "join": 0.2, "join_round": 10}
-CASES = {name: ("dispersion:n=7", name, {}) for name in named_rules()}
-CASES |= {
-    name: ("prisoners-dilemma", name, {}) for name in CASES if named_rules()[name].objection(load_game(CASES[name][0]))
-}
+CASES = {name: (fitting_games(name, [["dispersion:n=7"], *FAMILIES])[0], name, {}) for name in named_rules()}
 CASES |= {f"{name}, restricted": ("dispersion:n=7", name, LIMITS) for name in ("freeze", "flow", "urn", "history-rank")}
 CASES |= {game: (game, "urn", {}) for game in ("additive:n=3,m=3", "niches:n=4", "weighted:n=5,k=2", "three-founders")}
 CASES |= {"q-learning, cooling": ("six-actions", "q-learning", {})}

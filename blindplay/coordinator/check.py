@@ -1,6 +1,6 @@
 """Tests that a rule keeps the promises that results rest on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -24,6 +24,7 @@ from blindplay.rules.catalog import RuleLike, load_rule
 FAMILIES = (
     ("dispersion:n=4", "dispersion:n=7", "dispersion:n=3,k=5", "dispersion:n=7,k=3", "dispersion:n=1"),
     ("prisoners-dilemma", "six-actions", "additive:n=3,m=4"),
+    ("minority:n=7,memory=2", "minority:n=3,memory=6,history=random", "minority:n=1,memory=1"),
 )
 ROUNDS, TRIALS = 60, 40
 HARDSHIPS: dict[str, Any] = {"noise": 0.05, "delay": 2, "loss": 0.2, "idle": 0.1, "tremble": 0.02, "count_cap": 3}
@@ -60,12 +61,7 @@ class Checkup:
 def check(rule: RuleLike, game: GameLike | None = None, *, watch: Watcher | None = None) -> Checkup:
     """Test `rule` on a few small games, or on `game`. The last test starts Ray."""
     plan, watch = load_rule(rule), watch or Watcher()
-    families = [[load_game(one) for one in family] for family in (FAMILIES if game is None else [[game]])]
-    fitting = [[one for one in family if not plan.definition.cls.objection(one)] for family in families]
-    if not any(fitting):
-        why = plan.definition.cls.objection(families[0][0])
-        raise InputError(f"rule {plan.name} cannot play {families[0][0].name} ({why}); name a game that it can play")
-    examination, findings = _Examination(plan, next(filter(None, fitting))), []
+    examination, findings = _Examination(plan, fitting_games(plan, FAMILIES if game is None else [[game]])), []
     try:
         for test, method in examination.tests().items():
             watch.stage(f"checking {test}")
@@ -77,6 +73,22 @@ def check(rule: RuleLike, game: GameLike | None = None, *, watch: Watcher | None
     finally:
         watch.end()
     return Checkup(plan.name, tuple(findings))
+
+
+def fitting_games(rule: RuleLike, families: Sequence[Sequence[GameLike]] = FAMILIES) -> list[Game]:
+    """The games that `rule` can play, from the first of the `families` that has any."""
+    plan = load_rule(rule)
+    for family in families:
+        if games := [game for game in map(load_game, family) if not _objection(plan, game)]:
+            return games
+    first = load_game(families[0][0])
+    why = _objection(plan, first)
+    raise InputError(f"rule {plan.name} cannot play {first.name} ({why}); name a game that it can play")
+
+
+def _objection(plan: Plan, game: Game) -> str | None:
+    reasons = (part.objection(game) for part in (plan.definition.cls, *plan.definition.sees))
+    return next(filter(None, reasons), None)
 
 
 class _Silent(Watcher):
