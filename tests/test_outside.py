@@ -13,7 +13,7 @@ from support import fused
 
 import blindplay
 from blindplay import Collided, InputError, Rule
-from blindplay.coordinator.check import _Examination
+from blindplay.coordinator.check.rule import _Examination
 from blindplay.games.catalog import load_game
 from blindplay.rules.catalog import load_rule
 
