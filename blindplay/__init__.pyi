@@ -19,6 +19,8 @@ from .channels.counts import OwnCount as OwnCount
 from .channels.counts import SampledActions as SampledActions
 from .channels.counts import SampledCounts as SampledCounts
 from .channels.counts import Singles as Singles
+from .channels.neighbours import NeighbourActions as NeighbourActions
+from .channels.neighbours import NeighbourCounts as NeighbourCounts
 from .channels.payoffs import ActionPayoffs as ActionPayoffs
 from .channels.payoffs import OwnPayoff as OwnPayoff
 from .channels.profile import FullProfile as FullProfile
@@ -36,6 +38,8 @@ from .coordinator.watcher import Watcher as Watcher
 from .engine.inbox import Status as Status
 from .games.additive import Additive as Additive
 from .games.catalog import load_game as load_game
+from .games.colouring import Colouring as Colouring
+from .games.congestion import Congestion as Congestion
 from .games.dispersion import Dispersion as Dispersion
 from .games.formats.saving import save_game as save_game
 from .games.normal_form import NormalForm as NormalForm

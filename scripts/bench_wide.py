@@ -12,13 +12,14 @@ from rich.console import Console
 from rich.table import Table
 
 import blindplay
-from blindplay.coordinator.check import fitting_games
+from blindplay.coordinator.check.rule import fitting_games
 from blindplay.rules.catalog import named_rules
 
 ROUNDS, STEPS = 20, 10**6
 RESTRICTED = {"loss": 0.05, "delay": 1, "tremble": 0.001}
 SIZED = {  # a rule for any other kind of game is timed on its small one alone
     "dispersion": "dispersion:n={n}",
+    "colouring": "colouring:n={n},edges={n},k=8",
     "minority": "minority:n={odd}",
 }
 COLUMNS = {

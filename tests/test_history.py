@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support import fused
 
-from blindplay.coordinator.check import FAMILIES, fitting_games
+from blindplay.coordinator.check.rule import FAMILIES, fitting_games
 from blindplay.engine.experiment import HISTORY_VERSION
 from blindplay.rules.catalog import named_rules
 
@@ -16,6 +16,8 @@ LIMITS |= {"crash": 0.2, "crash_round": 20, "join": 0.2, "join_round": 10}
 CASES = {name: (fitting_games(name, [["dispersion:n=7"], *FAMILIES])[0], name, {}) for name in named_rules()}
 CASES |= {f"{name}, restricted": ("dispersion:n=7", name, LIMITS) for name in ("freeze", "flow", "urn", "history-rank")}
 CASES |= {game: (game, "urn", {}) for game in ("additive:n=3,m=3", "niches:n=4", "weighted:n=5,k=2", "three-founders")}
+CASES |= {name: ("colouring:n=20,edges=50,k=4", name, {}) for name in ("dsa", "communication-free:spread=others")}
+CASES |= {"braess": ("braess", "log-linear", {})}
 CASES |= {"q-learning, cooling": ("six-actions", "q-learning", {})}
 
 

@@ -3,13 +3,14 @@
 from contextlib import closing
 from dataclasses import replace
 
+import networkx as nx
 import numpy as np
 import pytest
 import ray
 from ray import cloudpickle
 from support import Scripted
 
-from blindplay import Additive, Rule
+from blindplay import Additive, Colouring, Rule
 from blindplay.actors.actors import Actors
 from blindplay.coordinator.ray_session import ray_session
 from blindplay.coordinator.setup import make_experiment
@@ -39,6 +40,10 @@ def spy_class():
     return Spy
 
 
+class Other(Scripted):
+    sees = "own-payoff"  # which no game hides
+
+
 def listener(channel):
     class Listener(Rule):
         sees = channel
@@ -55,7 +60,7 @@ def received():
         actors.agents = [spy := ray.remote(num_cpus=0)(spy_class()).remote()]
 
         def play(rule, game, others, **limits):
-            script = Scripted(script=np.array([[0, *row] for row in others]))
+            script = Other(script=np.array([[0, *row] for row in others]))
             rules = [rule] + [script] * len(others[0])
             experiment = make_experiment(game, rules, rounds=len(others) + 1, stop="never", **limits)
             # Streams are keyed by a hash of the game. The hash tells nothing, but it would hide the comparison.
@@ -84,6 +89,10 @@ WORLDS = {
         (additive([1, 2], [3, 4]), [[1], [1]]),
     ],
 }
+# On both graphs the listener's neighbours are 1 and 2. All else differs.
+PATH, KITE = (Colouring(nx.Graph([(0, 1), (0, 2), *rest]), k=3) for rest in ([(2, 3)], [(1, 2), (1, 3), (3, 4)]))
+WORLDS["neighbour-counts"] = [(PATH, [[0, 1, 1]] * 2), (KITE, [[1, 0, 0, 2]] * 2), (PATH, [[0, 2, 1]] * 2)]
+WORLDS["neighbour-actions"] = [(PATH, [[0, 1, 1]] * 2), (KITE, [[0, 1, 0, 2]] * 2), (PATH, [[1, 0, 1]] * 2)]
 
 
 @pytest.mark.parametrize("channel", CAPS)
@@ -93,6 +102,14 @@ def test_hidden_facts_change_no_byte(received, channel):
     assert len(plain) == 4
     assert plain == hidden
     assert plain != visible
+
+
+@pytest.mark.parametrize("channel", ["collided", "own-count", "own-payoff", "action-payoffs"])
+def test_a_vertex_hears_nothing_of_those_who_are_not_its_neighbours(received, channel):
+    worlds = (PATH, [[2, 1, 1]] * 2), (KITE, [[1, 2, 0, 0]] * 2), (PATH, [[0, 1, 1]] * 2)
+    rule = listener(channel)
+    plain, hidden, visible = (received(rule, *world) for world in worlds)
+    assert plain == hidden != visible
 
 
 @pytest.mark.parametrize("limits", [{"loss": 1}, {"delay": 2}, {"count_cap": 1}])

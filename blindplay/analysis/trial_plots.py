@@ -192,7 +192,7 @@ def _scale_rounds(ax: Axes, first: int, last: int) -> None:
 
 def _colouring(actions: Any, game: dict[str, Any]) -> tuple[Any, list[Any], list[str]]:
     """A kind for each choice, a colour for each kind, and their names unless they are too many."""
-    if game["disperses"] and len(actions) == game["n"]:
+    if game["disperses"] and game.get("anonymous", True) and len(actions) == game["n"]:
         crowded = np.zeros(actions.shape, int)
         for at, played in enumerate(actions.T):
             _, places, counts = np.unique(played, return_inverse=True, return_counts=True)

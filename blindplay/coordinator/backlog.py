@@ -67,7 +67,7 @@ def result_bytes(experiment: Experiment) -> int:
     metrics = 8 * sum(widths[metric.entries] for metric in experiment.metrics)
     earlier = bisect_left(recording.rounds, experiment.rounds) if experiment.stop.when == "never" else 0
     trace = (earlier + 1) * (33 + metrics + 4 * game.n * recording.actions) if recording.rounds else 0
-    return 80 + metrics + 4 * game.n * (not game.disperses) + trace + 8 * game.n * len(recording.state)
+    return 80 + metrics + 4 * game.n * (not game.anonymous) + trace + 8 * game.n * len(recording.state)
 
 
 def size_of(scores: Scores) -> int:

@@ -93,7 +93,7 @@ def _cap(cap: Any, seen: list[type[Channel]]) -> tuple[str, set[str]]:
 
 def _check_channels(plan: Plan, game: Game, limits: Restrictions, cap: tuple[str, set[str]] | None) -> None:
     for channel in plan.definition.sees:
-        needed = channel.basis or channel.name
+        needed = dict(game.bases).get(channel.name) or channel.basis or channel.name
         why = f"{game.name} hides it" if {needed, channel.name} & set(game.hides) else channel.objection(game)
         if why:
             raise InputError(f"rule {plan.name} needs the channel {channel.name}, but {why}")

@@ -43,14 +43,15 @@ class Game:
 
     # Traits. A subclass may set any of them, and also `name`, `goal`, `anonymous`, `default_stop` and `allows_absence`.
     disperses: ClassVar[bool] = False  # the aim is to spread over the actions; a rule that `knows` the kind is told so
-    hides: ClassVar[tuple[str, ...]] = ()  # channels that no agent of this game may see
+    hides: tuple[str, ...] = ()  # channels that no agent of this game may see
+    bases: tuple[tuple[str, str], ...] = ()  # a channel, and a weaker basis than its usual one that gives it here
     scratch: ClassVar[bool] = False  # built-in only: its state follows from the round's actions alone
 
     names = Names()
     rounding = np.zeros(1)  # the error that cancelling terms can leave in a payoff, for everyone or per agent
 
     def __init_subclass__(cls) -> None:
-        claims = ["welfare", "bounds", "best_welfare", "dominant", "payoff_channel", "scratch"]
+        claims = ["welfare", "bounds", "best_welfare", "dominant", "payoff_channel", "bases", "scratch"]
         if cls.goal == EQUILIBRIUM:  # type: ignore[comparison-overlap]
             claims += ["at_goal", "goal"]
         forget_inherited(cls, Game, ["payoff"], claims)

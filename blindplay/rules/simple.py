@@ -3,8 +3,10 @@
 from typing import Annotated, Any, Literal
 
 from blindplay.channels.counts import AllCounts, Collided, MdoBit, Singles
+from blindplay.channels.neighbours import has_graph
 from blindplay.protocols.fields import Flags, Indices, IntPerAction, NonNegative, PerAction
 from blindplay.protocols.rule import Rule
+from blindplay.protocols.specs import listed
 from blindplay.protocols.streams import Rng
 from blindplay.rules.samplers import bisect, list_unmarked
 
@@ -24,6 +26,8 @@ class SeatingRule(DispersionRule):
 
     @classmethod
     def objection(cls, game: Any) -> str | None:
+        if has_graph(game):  # only neighbours need different actions
+            return "it needs all n agents to meet" if "n" in listed(cls.knows) else super().objection(game)
         crowded = "it needs n <= k, so that each agent can be alone; extended-simple and flow take any n and k"
         return super().objection(game) or (crowded if game.n > game.k else None)
 

@@ -27,6 +27,7 @@ class GameSource:
     game: Any
     factory: Callable[..., Game] | None = None  # if it has options
     given: Options = field(default_factory=dict)  # those in its name
+    folder: Path = Path()  # what an option that is declared as a path is relative to
 
     def options(self, taken: set[str]) -> dict[str, inspect.Parameter]:
         """By their study keys, which get a prefix where a key of that name means something else."""
@@ -55,11 +56,17 @@ class GameSource:
             try:
                 if twice := options.keys() & self.given.keys():
                     raise InputError(f"{min(twice)} is set both in the game's name and as a key")
-                built = load_game(self.game, **(_without_ratio if "ratio" in chosen else dict)(self.given | options))
+                values = (_without_ratio if "ratio" in chosen else dict)(self.given | options)
+                built = load_game(self.game, **values | self._files(values))
             except InputError as error:
                 name = getattr(self.game, "__name__", self.game)
                 raise InputError(f"cell {format_spec(name, self.given | options)}: {error}") from None
             yield built, {key: self.given[name] for key, name in names.items() if name in self.given} | chosen
+
+    def _files(self, values: Options) -> Options:
+        paths = {key for key, option in self.options(set()).items() if "Path" in str(option.annotation)}
+        files = {key: x for key, x in values.items() if key in paths and isinstance(x, str | os.PathLike)}
+        return {key: self.folder / os.path.expanduser(file) for key, file in files.items()}
 
 
 def _without_ratio(options: Options) -> Options:
@@ -113,7 +120,7 @@ class Loader:
     def _game(self, game: Any) -> GameSource:
         if isinstance(game, str) and game.partition(":")[0].strip() in named_games():
             name, given = parse_spec(game)
-            return GameSource(name, named_games()[name], given)
+            return GameSource(name, named_games()[name], given, self.folder)
         game, given = self.own(game, Game)
         if isinstance(game, type) and issubclass(game, Game):
             return GameSource(game, game, given)

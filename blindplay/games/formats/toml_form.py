@@ -115,4 +115,8 @@ def _spelled(value: Any) -> str:
 
 def _inline(value: Any) -> str:
     """JSON's numbers, strings and arrays are also TOML, which forbids one more control character."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_inline(key)} = {_inline(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return f"[{', '.join(map(_inline, value))}]"
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
