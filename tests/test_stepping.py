@@ -1,9 +1,15 @@
+import io
+import re
+
 import numpy as np
 import pytest
+from rich.console import Console
 from support import fused
 
 import blindplay
 from blindplay import BlindplayError, Collided, Game, InputError, Rule, RuleError, Status
+from blindplay.cli.main import main
+from blindplay.cli.pictures import by_counts, crowds
 
 GAME = "dispersion:n=6"
 HARSH = {"noise": 0.1, "delay": 2, "loss": 0.2, "idle": 0.2, "tremble": 0.1, "private_labels": True}
@@ -84,7 +90,7 @@ def test_a_forced_action_is_played_heard_and_then_released(labels):
     assert stepper.actions.tolist() == [calm[1], *calm[1:]]
     assert (stepper.did(0), stepper.did(1), stepper.at_goal) == ((calm[1], "forced"), (calm[1], "chosen"), False)
     stepper.play()
-    assert stepper.heard(3).values == {"mdo-bit": False}
+    assert stepper.heard(3).values["singles"].sum() == 4
     assert stepper.did(0).cause == "chosen"
     assert [stepper.force(2, 5, rounds=40).play(40).did(2), stepper.play().did(2).cause] == [(5, "forced"), "chosen"]
     diary = blindplay.step(GAME, Diary, private_labels=labels, stop="never")
@@ -150,3 +156,49 @@ def test_bad_input_is_named(tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             call()
+
+
+def shown(capsys, *arguments):
+    assert main(["run", *arguments]) == 0
+    return capsys.readouterr().out
+
+
+def test_the_transcript_says_why_a_trial_did_not_finish(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    settings = {"noise": 0.05, "loss": 0.2, "delay": 1, "rounds": 1000, "trial": 3}
+    arguments = ["dispersion:n=40", "--rule=freeze", "--trials=9", *(f"--{x}={y}" for x, y in settings.items())]
+    text = shown(capsys, *arguments, "--show")
+    result = blindplay.run("dispersion:n=40", "freeze", record=1, record_actions=True, **settings)
+    history, words = result.scores.trace["actions"], " ".join(text.split())
+    assert max(map(len, text.splitlines())) <= 80
+    assert re.findall(r"^round ([\d,]+)", text, re.MULTILINE) == ["1", "2", "3", "998", "999", "1,000"]
+    assert all(part in words for part in ("LOST (round 1)", "LATE (round 998)", "hit the cap", result.digest))
+    quiet = int(re.search(r"No action changed after round (\d+)", words)[1])
+    assert (history[quiet - 1 :] == history[-1]).all() and (history[quiet // 2] != history[-1]).any()
+    seats, action = re.search(r"Seats \[(.*?)\] end on action (\d+)", words).groups()
+    assert seats.split() == [str(seat) for seat in np.flatnonzero(history[-1] == int(action))]
+    assert set(seats.split()) < set(re.findall(r"^(\d+)  ", text, re.MULTILINE))
+    text = shown(capsys, *arguments, "--show-rounds", "7, 5..7", "--show-seats", "last,2")
+    assert re.findall(r"^(?:round )?(\d+)  ", text, re.MULTILINE) == ["5", "2", "39", "6", "2", "39", "7", "2", "39"]
+    for bad in ("--show-rounds=0", "--show-rounds=5..2", "--show-rounds=x", "--show-seats=40"):
+        assert main(["run", *arguments, bad]) == 2
+
+
+def test_the_transcript_leads_up_to_a_fault_with_each_print_once(capsys, monkeypatch):
+    monkeypatch.setattr("sys.breakpointhook", lambda: None)
+    assert main(["run", "dispersion:n=1", f"--rule={__file__}:Chatty", "--stop=never", "--show-rounds=last2"]) == 1
+    out, err = capsys.readouterr()
+    assert re.findall(r"^round (\d)$", out, re.MULTILINE) == list("123456789")
+    assert "round 8   counts [1]" in out and "round 9 of trial 0" in err
+
+
+def test_the_picture_suits_the_game():
+    def drawn(game, counts):
+        console = Console(width=80, record=True, file=io.StringIO())
+        console.print(crowds(game, np.array(counts), 80))
+        return console.export_text()
+
+    many = blindplay.load_game("additive:n=40,m=2")
+    assert [by_counts(blindplay.load_game(x)) for x in (GAME, many, "prisoners-dilemma")] == [True, True, False]
+    assert re.findall(r"(█+) (\d+)", drawn(many, [30, 10])) == [("█" * 42, "30"), ("█" * 14, "10")]
+    assert drawn(blindplay.load_game(GAME), [2, 0, 1, 1, 1, 1]).count("●") == 6

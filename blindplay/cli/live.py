@@ -12,12 +12,13 @@ from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
 from rich.text import Text
 
-from blindplay.cli.pictures import shares, spread
+from blindplay.cli.pictures import by_counts, crowds, shares
 from blindplay.cli.text import plain
+from blindplay.coordinator.probe import silenced
+from blindplay.coordinator.stepping import step
 from blindplay.coordinator.watcher import Watcher
 from blindplay.engine.experiment import Experiment
 from blindplay.engine.scores import SHOWN_ACTIONS, SHOWN_SEATS, Snapshot, Tick
-from blindplay.studies.run import run
 
 PLAIN_SECONDS = 10  # between lines of progress, when the output is not a terminal
 REPLAY_ROUNDS, REPLAY_SECONDS = 60, 0.35
@@ -60,7 +61,7 @@ class Live(Watcher):
             self.printed = tick.seconds
 
     def show(self, snapshot: Snapshot) -> None:
-        if not self.experiment.game.disperses:
+        if not by_counts(self.experiment.game):
             k = self.experiment.game.k
             now = np.array([np.bincount(seat, minlength=k + 1)[:k] / len(seat) for seat in snapshot.actions.T])
             # One trial gives one action a tick, so those are averaged over about a second.
@@ -106,25 +107,26 @@ class Live(Watcher):
         if shown := self.snapshot:
             game = self.experiment.game
             parts.append(Text(f"trial {shown.trial}, round {shown.round:,}", "dim"))
-            parts.append(spread(game, shown.counts, width) if game.disperses else shares(game, self.played, width))
+            parts.append(crowds(game, shown.counts, width) if by_counts(game) else shares(game, self.played, width))
         return Group(*parts)
 
 
 def replay(**settings: Any) -> None:
-    """Animate the opening of trial 0. It is played here, fused, which gives the same history as any placement."""
+    """Animate the opening of a trial. `settings` are those of `step`."""
     live = Live()
     if not live.console.is_terminal:
         return
-    own: dict[str, Any] = {"trials": 1, "placement": "fused", "address": None, "out": None, "record_actions": True}
-    own |= {"record": range(1, REPLAY_ROUNDS + 1), "precision": None}
-    result = run(**(settings | own), watch=Watcher())
-    live.begin(result.experiment, 1, "replay", 0)
+    with silenced():  # the run that follows has the notes and the prints
+        stepper = step(**settings)
+    stepper.quiet = True
+    live.begin(stepper.experiment, 1, "replay", 0)
     live.stage("")
-    live.waiting, k, trace = None, result.experiment.game.k, result.scores.trace
+    live.waiting, k = None, stepper.experiment.game.k
     try:
-        for round, actions in zip(trace["round"].tolist(), trace["actions"] % (k + 1), strict=True):
+        while stepper.round < REPLAY_ROUNDS and not stepper.result:
+            actions = (stepper.play().actions % (k + 1)).astype(np.int32)
             counts = np.bincount(actions, minlength=k + 1)[: min(k, SHOWN_ACTIONS)].astype(np.int32)
-            live.show(Snapshot(0, round, counts, actions[None, :SHOWN_SEATS]))
+            live.show(Snapshot(stepper.trial, stepper.round, counts, actions[None, :SHOWN_SEATS]))
             time.sleep(REPLAY_SECONDS)
     finally:
         live.end()

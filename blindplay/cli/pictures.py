@@ -6,11 +6,32 @@ from rich.table import Table
 from rich.text import Text
 
 from blindplay.cli.text import plain
+from blindplay.engine.scores import SHOWN_SEATS
 from blindplay.protocols.fields import Floats, Indices
 from blindplay.protocols.game import Game
 
-HEIGHT = 5
+HEIGHT, BARS = 5, 8
 EIGHTHS = " ▁▂▃▄▅▆▇█"
+
+
+def by_counts(game: Game) -> bool:
+    """Whether to draw how many chose each action, and not what each agent plays."""
+    return game.anonymous or game.n > SHOWN_SEATS
+
+
+def crowds(game: Game, counts: Indices, width: int) -> RenderableType:
+    """How many chose each action. Only a game that disperses has a right number for each."""
+    if game.disperses:
+        return spread(game, counts, width)
+    table, length = Table.grid(padding=(0, 1)), max(1, min(60, width - 24))
+    for action in sorted(np.argsort(-counts, kind="stable")[:BARS].tolist()):
+        label = plain(action + 1 if len(game.names.labels) > 1 else game.label(0, action), "bold")
+        label.truncate(10)
+        count = int(counts[action])
+        table.add_row(label, Text.assemble(("█" * -(-length * count // game.n), "cyan"), f" {count:,}"))
+    among = f"{'the first ' * (len(counts) < game.k)}{len(counts):,}"
+    caption = f"agents on the {BARS} fullest of {among} actions" if game.k > BARS else "agents on each action"
+    return Group(table, Text(caption, "dim"))
 
 
 def spread(game: Game, counts: Indices, width: int) -> RenderableType:

@@ -76,7 +76,8 @@ def result_table(result: Result) -> Table:
         named = [label or "-" for label in labels[:SHOWN_SEATS]] + ["…"] * (len(labels) > SHOWN_SEATS)
         table.add_share(f"ended on ({', '.join(named)})", count, trials)
     table.add("placement", f"{result.placement}, {result.play_seconds:.3g} s of play")
-    table.add("digest", f"{result.digest} (seed {experiment.seed})")
+    replayed = f", trial {rows['trial'][0]}" * bool(rows["trial"][0])
+    table.add("digest", f"{result.digest} (seed {experiment.seed}{replayed})")
     return table
 
 

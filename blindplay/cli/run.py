@@ -18,13 +18,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-audit", dest="audit", action="store_false", help="with --out, do not check fused trials on actors")
     add("--record", type=parse_value, metavar="EVERY", help="keep welfare and goal every so many rounds, or `log`")
     add("--record-actions", action="store_true", help="also keep everyone's action in the recorded rounds")
-    add(
-        "--replay",
-        action="store_true",
-        default=False,
-        help="first show the opening of trial 0, slowly enough to follow",
-    )
     add("--json", action="store_true", default=False, help="print the result as one JSON object")
+    add = parser.add_argument_group("looking into one trial").add_argument
+    add("--trial", type=parse_value, metavar="N", help="play only this trial (from 0), where prints and pdb work")
+    add("--show", action="store_true", default=False, help="print what each agent heard, held and did in it")
+    add("--show-rounds", default=None, metavar="LIST", help="such as 5,20..30 or all; default 1..3,last3")
+    add("--show-seats", default=None, metavar="LIST", help="such as 0,4..6 or all; default the 8 that tell most")
+    add("--replay", action="store_true", default=False, help="first animate its opening, slowly enough to follow")
 
 
 def execute(args: argparse.Namespace) -> int:
@@ -32,12 +32,19 @@ def execute(args: argparse.Namespace) -> int:
 
     from blindplay.cli.live import Live, replay
     from blindplay.cli.result import result_table
-    from blindplay.studies.run import run
+    from blindplay.cli.transcript import show
+    from blindplay.coordinator.stepping import step
+    from blindplay.studies.run import ACROSS_TRIALS, check_replay, run
 
-    settings = options.keywords(args, "replay")
+    settings = options.keywords(args, "replay", "show", "show_rounds", "show_seats")
+    one_trial = {name: value for name, value in settings.items() if name not in ACROSS_TRIALS}
     if args.replay:
-        replay(**settings)
-    result = run(**settings, watch=Live())
+        replay(**one_trial)
+    if args.show or args.show_rounds is not None or args.show_seats is not None:
+        check_replay(settings.get("out"))
+        result = show(step(**one_trial, watch=Live()), Console(stderr=args.json), args.show_rounds, args.show_seats)
+    else:
+        result = run(**settings, watch=Live())
     if args.json:
         print(json.dumps(result.summary()))
     else:

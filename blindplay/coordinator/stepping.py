@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from blindplay.coordinator import placement as placing
 from blindplay.coordinator.interrupts import interruptible
-from blindplay.coordinator.probe import with_line
+from blindplay.coordinator.probe import silenced, with_line
 from blindplay.coordinator.result import Result
 from blindplay.coordinator.setup import make_experiment
 from blindplay.coordinator.vetting import interpreted_notes, vet
@@ -37,24 +37,25 @@ def vetted(experiment: Experiment, watch: Watcher | None = None) -> Experiment:
     return experiment
 
 
-def guarded(experiment: Experiment, play: Callable[[], T]) -> T:
-    """Calls `play` so that Ctrl-C ends it, and so that a fault names its line."""
+def guarded(experiment: Experiment, play: Callable[[], T], quiet: bool = False) -> T:
+    """Calls `play` so that Ctrl-C ends it, and so that a fault names its line. `quiet` drops the user's prints."""
     if not experiment.user_classes and all(group.plan.definition.builtin for group in experiment.groups):
         return play()  # built-in code always comes back, and a thread costs more than a round
+    play = silenced()(play) if quiet else play
     try:
         return interruptible(lambda: f"playing rule {experiment.rule} on {experiment.game.name}")(play)()
     except BlindplayError as error:
         raise with_line(error, experiment) from None
 
 
-def replay(experiment: Experiment, trial: int) -> Result:
+def replay(experiment: Experiment, trial: int, quiet: bool = False) -> Result:
     """One trial of a vetted experiment."""
     trials = range(first := whole("trial", trial, 0, LAST_TRIAL), first + 1)
 
     def play() -> tuple[Scores, float]:
         return next((tick.scores, tick.seconds) for tick in play_fused(experiment, trials) if tick.scores)
 
-    scores, seconds = guarded(experiment, play)
+    scores, seconds = guarded(experiment, play, quiet)
     return Result(experiment, scores, "fused", seconds)
 
 
@@ -86,6 +87,7 @@ class Stepper:
     def __init__(self, experiment: Experiment, trial: int) -> None:
         self.experiment, self.trial = experiment, trial
         self._paused = guarded(experiment, lambda: PausedTrial(experiment, trial))
+        self.quiet = False  # set it to drop the prints and breakpoints of the user's code
         self._sound, self._seconds = True, 0.0
 
     def play(self, rounds: int = 1) -> Self:
@@ -104,7 +106,7 @@ class Stepper:
         if not self._sound:
             raise BlindplayError("this trial was broken off, so it cannot go on; call `step` again")
         self._sound, began, counted = False, time.perf_counter(), not self._paused.scores
-        guarded(self.experiment, lambda: self._paused.play(until, past_stop))
+        guarded(self.experiment, lambda: self._paused.play(until, past_stop), self.quiet)
         self._sound, self._seconds = True, self._seconds + counted * (time.perf_counter() - began)
         return self
 

@@ -22,20 +22,8 @@ from blindplay.protocols.specs import flag
 from blindplay.rules.catalog import RuleLike
 from blindplay.studies.stages import budget, in_stages, shortfall, stage_of
 
-OWN = (
-    "game",
-    "rule",
-    "trials",
-    "trial",
-    "precision",
-    "placement",
-    "workers",
-    "address",
-    "out",
-    "audit",
-    "watch",
-    "misspelt",
-)
+ACROSS_TRIALS = ("trials", "precision", "placement", "workers", "address", "out", "audit")
+OWN = ("game", "rule", "trial", *ACROSS_TRIALS, "watch", "misspelt")
 
 
 def run(
@@ -126,8 +114,7 @@ def run(
         raise unknown("setting", name, run.__kwdefaults__ or ())
     experiment = make_experiment(game, rule, **settings)
     if trial is not None:
-        if out is not None:
-            raise InputError("`trial` replays one trial and stores nothing, so it cannot be given with `out`")
+        check_replay(out)
         return replay(vetted(experiment, watch), trial)
     most, wanted = budget(experiment, trials, precision, metric)
     watch = watch or Watcher()
@@ -138,6 +125,11 @@ def run(
     if wanted and not stage_of(wanted, experiment, [result.scores]).met:
         watch.note(shortfall(wanted.column, result.trials, most))
     return result
+
+
+def check_replay(out: object) -> None:
+    if out is not None:
+        raise InputError("a replay of one trial stores nothing, so it cannot be given `out`")
 
 
 def _stored(
