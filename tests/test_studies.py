@@ -22,7 +22,8 @@ from blindplay.cli import study_view
 from blindplay.cli.main import main
 from blindplay.coordinator import hiring, workers
 from blindplay.engine.host import Host
-from blindplay.protocols.messages import decode
+from blindplay.engine.packing import PACK_MOVES
+from blindplay.protocols.messages import HEADER
 from blindplay.studies.journal import Journal
 from blindplay.studies.manifest import vouches
 from blindplay.studies.store import open_store
@@ -109,10 +110,10 @@ class Crooked(Host):
     """A broken placement, which shifts the actions of round 3."""
 
     def step(self, data):
-        round, *_ = decode(super().step(data))
+        round, *_ = HEADER.unpack_from(super().step(data))
         choices = self.layout.view(self.row, "messages.choices")
         choices[:] = (choices + (round == 3)) % 3
-        return self.mailbox.write_moves()
+        return self.mailbox.write(PACK_MOVES)
 
 
 def test_the_audit_catches_a_broken_placement_and_passes_a_sound_one(tmp_path, monkeypatch):

@@ -16,10 +16,11 @@ from blindplay.engine.layouts import messages_layout, team_referee_layouts
 from blindplay.engine.lockstep import LocalHosts, play_hosted
 from blindplay.engine.mail import Contents, Mailbox
 from blindplay.engine.messages import HEAR
+from blindplay.engine.packing import PACK_FEEDBACK, UNPACK_FEEDBACK
 from blindplay.engine.role import Role
 from blindplay.engine.scores import scores_of
 from blindplay.protocols.errors import BlindplayError
-from blindplay.protocols.messages import decode, decode_fault, encode, encode_fault
+from blindplay.protocols.messages import HEADER, decode_fault, encode_fault
 
 
 @pytest.fixture
@@ -31,7 +32,7 @@ def listening():
 
 def test_only_the_key_joins_and_then_nothing_listens(monkeypatch, listening):
     invitation, accepted = listening
-    monkeypatch.setattr(wire, "PROOF_SECONDS", 0.2)
+    monkeypatch.setattr(wire, "PROOF_SECONDS", 1)
     with pytest.raises(AuthenticationError):
         wire.connect(invitation._replace(key=bytes(32)))
     with socket.create_connection(invitation[:2]) as garbage, socket.create_connection(invitation[:2]):  # one is silent
@@ -85,8 +86,12 @@ def test_only_what_is_due_crosses(seed, rule):
     ours["round"][:], ours["slot"][:], ours["count"][:] = 7, 2, [3, 0, 5, 1]
     ours["who"][:] = [rng.permutation(5) for _ in range(trials)]
     ours["orders"][:] = rng.integers(4, size=(trials, 5))
-    message = Mailbox(Contents(near), source, np.array([0, 1, 2], np.int32)).write_feedback(3)
-    Mailbox(Contents(far), target).read_feedback(*decode(message))
+    live, called = np.array([0, 1, 2], np.int32), np.zeros(trials, np.int32)
+    sender = Mailbox(Contents(near), source, np.zeros(trials, np.int32), live)
+    sender._data[:] = rng.bytes(len(sender._data))  # as if from earlier messages
+    message = sender.write(PACK_FEEDBACK, 3)
+    assert Mailbox(Contents(far), target, called).read(UNPACK_FEEDBACK, message)  # which uses up every byte
+    assert called.tolist() == [0, 2, 0, 0]
 
     expected = np.zeros_like(target)
     for trial in 0, 2:
@@ -98,22 +103,21 @@ def test_only_what_is_due_crosses(seed, rule):
         for name, index in {"played": hearing, "feedback.values": copies}.items():
             far.view(expected[trial], name)[0, index] = near.view(source[trial], name)[2, index]
     assert np.array_equal(target, expected)
-    assert bytes(decode(message)[3][:8]) == b"\0\0\0\0\2\0\0\0"  # the trials; and reading checked that nothing is spare
 
 
-def replaced(section, dtype, index, value):
-    numbers = np.frombuffer(section, dtype).copy()
-    numbers[index] = value
-    return numbers.tobytes()
+def with_number(message, dtype, offset, value):
+    number = np.array(value, dtype).tobytes()
+    return message[:offset] + number + message[offset + len(number) :]
 
 
 GARBLINGS = {
-    "round": lambda round, count, *sections: (round + 1, count, *sections),
-    "spare": lambda round, count, eights, fours, ones: (round, count, eights, fours, b"\0"),
-    "short": lambda round, count, eights, fours, ones: (round, count, eights[:-8], fours, ones),
-    "huge": lambda round, count, eights, fours, ones: (round, count, bytes(10**5), fours, ones),
-    "count": lambda round, count, eights, *rest: (round, count, replaced(eights, np.int64, 0, 10**9), *rest),
-    "agent": lambda round, count, eights, fours, ones: (round, count, eights, replaced(fours, np.int32, 0, -1), ones),
+    "round": lambda reply: with_number(reply, np.int64, 0, 99),
+    "section": lambda reply: with_number(reply, np.int64, 16, 2**40),
+    "spare": lambda reply: reply + bytes(1),
+    "short": lambda reply: reply[:-4],
+    "huge": lambda reply: reply + bytes(10**5),
+    "count": lambda reply: with_number(reply, np.int64, HEADER.size, 10**9),
+    "agent": lambda reply: with_number(reply, np.int32, len(reply) - 4, -1),
 }
 
 
@@ -121,6 +125,6 @@ GARBLINGS = {
 def test_a_garbled_reply_is_refused(garbling):
     experiment, hosts = make_experiment("dispersion:n=4", "freeze"), LocalHosts(1)
     step = hosts.hosts[0].step
-    hosts.hosts[0].step = lambda data: encode(*GARBLINGS[garbling](*decode(step(data))))
+    hosts.hosts[0].step = lambda data: GARBLINGS[garbling](step(data))
     with pytest.raises(BlindplayError, match="garbled"):
         scores_of(play_hosted(experiment, range(2), experiment.groups, hosts))

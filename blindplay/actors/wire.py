@@ -6,6 +6,8 @@ A call through Ray takes some ten times as long. Ray hands over the address and 
 import secrets
 import socket
 import struct
+import threading
+from contextlib import suppress
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import answer_challenge, deliver_challenge
 from typing import Any, NamedTuple
@@ -28,6 +30,8 @@ class Wire:
 
     def __init__(self, connection: socket.socket) -> None:
         self.socket = connection
+        connection.settimeout(None)
+        self.reader = open(connection.fileno(), "rb", closefd=False)  # noqa: SIM115 (`makefile` would run Python)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     def send_bytes(self, data: bytes) -> None:
@@ -48,13 +52,9 @@ class Wire:
         self.socket.close()
 
     def _read(self, size: int) -> bytes:
-        parts = []
-        while size:
-            if not (part := self.socket.recv(size, socket.MSG_WAITALL)):
-                raise ConnectionError("the other end has closed")
-            parts.append(part)
-            size -= len(part)
-        return b"".join(parts)  # which does not copy a single part
+        if len(data := self.reader.read(size)) < size:
+            raise ConnectionError("the other end has closed")
+        return data
 
 
 class Listener:
@@ -69,22 +69,28 @@ class Listener:
         with self.socket:
             while True:
                 connection, _ = self.socket.accept()
+                deadline = threading.Timer(PROOF_SECONDS, _hang_up, [connection])
+                deadline.start()
                 try:
-                    connection.settimeout(PROOF_SECONDS)
                     wire: Any = Wire(connection)
                     deliver_challenge(wire, self.invitation.key)
                     answer_challenge(wire, self.invitation.key)
                 except (OSError, AuthenticationError, AssertionError):  # Python 3.11 asserts the form of a challenge
                     connection.close()
                 else:
-                    connection.settimeout(None)
                     return wire
+                finally:
+                    deadline.cancel()
+
+
+def _hang_up(connection: socket.socket) -> None:
+    with suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)
 
 
 def connect(invitation: Invitation) -> Wire:
     """Each end proves to the other that it has the key, without sending it."""
     wire: Any = Wire(socket.create_connection((invitation.host, invitation.port), CONNECT_SECONDS))
-    wire.socket.settimeout(None)
     try:
         answer_challenge(wire, invitation.key)
         deliver_challenge(wire, invitation.key)

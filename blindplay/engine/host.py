@@ -1,19 +1,22 @@
 """A host holds one team in many trials at once, and knows only its Role and its messages."""
 
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
+
+import numpy as np
 
 from blindplay.engine.faults import explain_agent
 from blindplay.engine.interpreted import state_of
 from blindplay.engine.layouts import messages_layout, team_layout
 from blindplay.engine.mail import Contents, Mailbox
+from blindplay.engine.packing import PACK_MOVES, UNPACK_FEEDBACK
 from blindplay.engine.role import Role
 from blindplay.native.compiler import Kernel
 from blindplay.native.interpreter import interpret
 from blindplay.native.layout import Layout, Many
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Indices
-from blindplay.protocols.messages import decode, encode_fault
+from blindplay.protocols.messages import HEADER, encode_fault
 
 
 class TeamBatch:
@@ -21,7 +24,7 @@ class TeamBatch:
 
     teams: Any
     messages: Any
-    trials: Annotated[Indices, lambda self: self.size]  # those that the last message was about
+    trials: Indices  # those that the last message was about
     current: int  # the trial at hand, to name it if a rule raises
 
     def run(self, _: Any, count: int) -> int:
@@ -41,11 +44,11 @@ class Host:
 
     def step(self, data: bytes) -> bytes:
         """Take the feedback on one round, and return the actions for the next."""
-        round, count, eights, fours, ones = decode(data)
+        round, count, _, _ = HEADER.unpack_from(data)
         if round == 1:
             self._open(count)
-        self.mailbox.read_feedback(round, count, eights, fours, ones)
-        self.trials[: 4 * count] = fours[: 4 * count]
+        if not self.mailbox.read(UNPACK_FEEDBACK, data):
+            return encode_fault("the message to it was garbled")
         try:
             self.run(count)
         except (Exception, SystemExit) as error:
@@ -53,7 +56,7 @@ class Host:
             agent = int(self.layout.view(self.row, "teams.current")[trial]) - 1
             instance = self.batch.teams[trial].agents[agent] if self.role.plan.obstacle else None
             return encode_fault(explain_agent(instance, error), trial, agent)
-        return self.mailbox.write_moves()
+        return self.mailbox.write(PACK_MOVES)
 
     def verify(self, _: None) -> InputError | None:
         """Whether its agents have shared anything. Raised here, an error would arrive wrapped in Ray's trace."""
@@ -71,11 +74,11 @@ class Host:
 
     def _open(self, size: int) -> None:
         """Make room for this many trials."""
-        given = {"size": size, "teams": Many(self.team, size), "messages": Many(self.contents.layout, size)}
+        trials = np.zeros(size, np.int32)
+        given = {"trials": trials, "teams": Many(self.team, size), "messages": Many(self.contents.layout, size)}
         self.layout = layout = Layout(TeamBatch, given)
         self.row = row = layout.allocate()
-        self.mailbox = Mailbox(self.contents, layout.view(row, "messages"))
-        self.trials = memoryview(layout.view(row, "trials").view("uint8"))
+        self.mailbox = Mailbox(self.contents, layout.view(row, "messages"), trials)
         if self.role.plan.obstacle:
             self.batch = interpret(layout, row)
             self.run: Any = partial(self.batch.run, None)

@@ -1,19 +1,15 @@
 """Carries the changes to a team's Messages, in all trials in play, as one message each way."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from blindplay.engine import packing
-from blindplay.engine.packing import AGENTS, EACH, FIRST, HEARD, WHOLE, Item, Packer, Section, SectionSettings
+from blindplay.engine.packing import AGENTS, EACH, FIRST, HEADER_WORDS, HEARD, WHOLE, Item, Packer, Section
 from blindplay.native.compiler import Kernel
 from blindplay.native.layout import Layout, Rows
-from blindplay.protocols.errors import BlindplayError
 from blindplay.protocols.fields import Indices
-from blindplay.protocols.messages import FAULT, decode, encode
 
-SECTIONS = {"eights": np.dtype("int64"), "fours": np.dtype("int32"), "ones": np.dtype("int8")}
+SECTIONS = {"eights": np.int64, "fours": np.int32, "ones": np.int8}
 NO_TRIALS = np.zeros(0, np.int32)
 
 
@@ -65,63 +61,31 @@ class Contents:
 
 
 class Mailbox:
-    """Either end's. `rows` are the Messages of each trial in a batch, and `live` is the referee's list of trials."""
+    """Either end's, for `rows`: the Messages of each trial in a batch.
 
-    def __init__(self, contents: Contents, rows: Rows, live: Indices = NO_TRIALS) -> None:
-        self.size, flat = len(rows), rows.reshape(-1)
-        given: dict[str, Any] = {"items": contents.items, "starts": contents.starts, "live": live, "size": len(rows)}
-        for name, dtype in SECTIONS.items():
-            # The most that can cross. Memory that is never touched costs nothing.
-            section = {"rows": flat.view(dtype), "capacity": flat.size // dtype.itemsize}
-            given[name] = Layout(Section, section, SectionSettings(dtype.name))
-        layout = Layout(Packer, given | contents.given)
+    `trials` gets the trials that a message is about, and `live` is the referee's list of those in play.
+    """
+
+    def __init__(self, contents: Contents, rows: Rows, trials: Indices, live: Indices = NO_TRIALS) -> None:
+        room = HEADER_WORDS + rows.size // 8
+        data = np.zeros(3 * room, np.int64)  # what is never touched takes no memory
+        given = {"items": contents.items, "starts": contents.starts, "trials": trials, "live": live, "room": room}
+        sections = {
+            name: Layout(Section, {"rows": rows.reshape(-1).view(dtype), "data": data.view(dtype)})
+            for name, dtype in SECTIONS.items()
+        }
+        layout = Layout(Packer, given | sections | contents.given)
         row = layout.allocate()
-        self._run = Kernel(layout, layout).bind(row, row)
-        # Memoryviews, since indexing NumPy's arrays would take longer than the packing.
-        self._round, self._count, *self._used = (
-            memoryview(layout.view(row, name).reshape(1))
-            for name in ("round", "count", *(f"{x}.used" for x in SECTIONS))
-        )
-        self._data = [memoryview(layout.view(row, f"{name}.data").view(np.uint8)) for name in SECTIONS]
+        self._run, self._data = Kernel(layout, layout).bind(row, row), memoryview(data[:room].view(np.uint8))
 
-    def write_feedback(self, playing: int) -> bytes | None:
-        """For the first `playing` trials of `live`. None if every agent rests."""
-        self._run(packing.PACK_FEEDBACK + 4 * playing)
-        return self._message() if self._count[0] else None
+    def write(self, job: int, playing: int = 0) -> bytes:
+        """Empty if every agent rests."""
+        return self._data[: self._run(job + 4 * playing)].tobytes()
 
-    def read_feedback(self, round: int, count: int, *sections: Any) -> None:
-        """Takes a decoded message, whose numbers of 4 bytes begin with its trials."""
-        if not 0 <= count <= self.size:
-            raise _garbled()
-        self._round[0], self._count[0] = round, count
-        self._read(packing.UNPACK_FEEDBACK, *sections)
-
-    def write_moves(self) -> bytes:
-        self._run(packing.PACK_MOVES)
-        return self._message()
-
-    def read_moves(self, data: bytes) -> bool:
-        """False if the host sent a fault instead."""
-        round, count, eights, fours, ones = decode(data)
-        if round == FAULT:
+    def read(self, job: int, message: bytes) -> bool:
+        """Whether it was such a message. If not, some of it may have been unpacked."""
+        length = len(message)
+        if length > len(self._data):
             return False
-        if round != self._round[0] or count != self._count[0]:
-            raise _garbled()
-        self._read(packing.UNPACK_MOVES, eights, fours, ones)
-        return True
-
-    def _message(self) -> bytes:
-        (eights, fours, ones), (a, b, c) = self._data, self._used
-        return encode(self._round[0], self._count[0], eights[: 8 * a[0]], fours[: 4 * b[0]], ones[: c[0]])
-
-    def _read(self, job: int, eights: Any, fours: Any, ones: Any) -> None:
-        data, (a, b, c), sizes = self._data, self._used, (len(eights), len(fours), len(ones))
-        if max(sizes) > len(data[0]):
-            raise _garbled()
-        data[0][: sizes[0]], data[1][: sizes[1]], data[2][: sizes[2]] = eights, fours, ones
-        if not self._run(job) or (8 * a[0], 4 * b[0], c[0]) != sizes:
-            raise _garbled()
-
-
-def _garbled() -> BlindplayError:
-    return BlindplayError("a message between the referee and an agent actor was garbled")
+        self._data[:length] = message
+        return self._run(job + 4 * length) > 0

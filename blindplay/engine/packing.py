@@ -1,18 +1,19 @@
 """Copies fields between the Messages of many trials and the sections of one message.
 
 It works on offsets, so one kernel packs and unpacks at both ends for every rule and game, compiled or interpreted.
+Unlike other kernels, it writes to arrays that its table points to.
 """
 
-from dataclasses import dataclass
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
 from blindplay.engine.messages import HEAR
-from blindplay.native.layout import Settings
 from blindplay.protocols.fields import Indices, Ints
+from blindplay.protocols.messages import HEADER
 
 PACK_FEEDBACK, UNPACK_FEEDBACK, PACK_MOVES, UNPACK_MOVES = range(4)
+HEADER_WORDS = HEADER.size // 8
 
 # How much of a field crosses: ...
 WHOLE = 0
@@ -35,21 +36,27 @@ class Item(NamedTuple):
     starts: int = -1  # if agents have different numbers of entries: where `Packer.starts` lists them
 
 
-@dataclass(frozen=True)
-class SectionSettings(Settings):
-    dtype: str
-
-
 class Section:
-    """The numbers of one width in a message."""
+    """The numbers of one width in a message. Both arrays see memory that holds numbers of every width."""
 
-    rows: NDArray[Any]  # all the Messages, as such numbers; unpacking writes to them
-    data: Annotated[NDArray[Any], lambda self: self.capacity]
-    used: int
+    rows: NDArray[Any]  # the Messages of all trials
+    data: NDArray[Any]  # the message
+    start: int
+    at: int
+
+    def open(self, start: int) -> None:
+        self.start = self.at = start
+
+    def move(self, start: int) -> None:
+        """To an earlier place in the message."""
+        size = self.at - self.start
+        for index in range(size):
+            self.data[start + index] = self.data[self.start + index]
+        self.start, self.at = start, start + size
 
     def copy(self, packing: bool, start: int, size: int) -> None:
-        at = self.used
-        self.used = at + size
+        at = self.at
+        self.at = at + size
         if size == 1:  # the usual case, which a loop made for long runs would slow down
             if packing:
                 self.data[at] = self.rows[start]
@@ -72,6 +79,8 @@ class Packer:
     moves: int  # ... and here
     starts: Ints
     live: Indices  # at the referee, the trials in play
+    trials: Indices  # those in the message
+    room: int  # the most words in a message; `data` has three times as many, so that each section can grow apart
 
     # The bytes of one trial's Messages, and the offsets of some of its fields.
     stride: int
@@ -82,23 +91,23 @@ class Packer:
     orders_at: int
 
     round: int
-    count: int
-    trials: Annotated[Indices, lambda self: self.size]  # those in the message
+    count: int  # of `trials`
 
     def run(self, _: Any, order: int) -> int:
-        """`order` is a job plus 4 times the number of trials in play. Return whether the message made sense."""
-        job = order & 3
-        packing = job & 1 == 0
-        self.eights.used = self.fours.used = self.ones.used = 0
-        if job == PACK_FEEDBACK:
-            self.choose(order >> 2)
-        elif job == UNPACK_FEEDBACK:
-            self.fours.used = self.count
-            for place in range(self.count):
-                self.trials[place] = trial = self.fours.data[place]
-                if not 0 <= trial < len(self.trials):
-                    return 0
-                self.eights.rows[(trial * self.stride + self.round_at) >> 3] = self.round
+        """`order` is a job, plus 4 times the number of trials in play or of bytes to unpack.
+
+        Return the length of the message, or 0 if there is nothing to send or it makes no sense.
+        """
+        job, amount = order & 3, order >> 2
+        packing = job in (PACK_FEEDBACK, PACK_MOVES)
+        if packing:
+            self.eights.open(HEADER_WORDS)
+            self.fours.open(2 * self.room)
+            self.ones.open(16 * self.room)
+            if job == PACK_FEEDBACK:
+                self.choose(amount)
+        elif not self.read_header(job, amount):
+            return 0
         first, last = (0, self.later) if self.round == 1 else (self.later, self.moves)
         if job >= PACK_MOVES:
             first, last = self.moves, len(self.items)
@@ -106,15 +115,45 @@ class Packer:
             for item in range(first, last):
                 if not self.carry(packing, self.trials[place] * self.stride, item):
                     return 0
-        return 1
+        if packing:
+            self.write_header()
+            return self.ones.at if self.count else 0
+        ends = 2 * self.eights.at, 4 * self.fours.at, self.ones.at
+        return amount if ends == (self.fours.start, self.ones.start, amount) else 0
+
+    def write_header(self) -> None:
+        eights, fours, header = self.eights, self.fours, self.eights.data
+        fours.move(2 * eights.at)
+        self.ones.move(4 * fours.at)
+        header[0], header[1] = self.round, self.count
+        header[2], header[3] = 8 * (eights.at - eights.start), 4 * (fours.at - fours.start)
+
+    def read_header(self, job: int, length: int) -> bool:
+        header = self.eights.data
+        round, count, eights, fours = header[0], header[1], header[2], header[3]
+        if not (0 <= eights <= length and 0 <= fours <= length - eights and 0 < count <= len(self.trials)):
+            return False
+        self.eights.open(HEADER_WORDS)
+        self.fours.open((8 * HEADER_WORDS + eights) >> 2)
+        self.ones.open(8 * HEADER_WORDS + eights + fours)
+        if job == UNPACK_MOVES:
+            return round == self.round and count == self.count
+        self.round, self.count = round, count
+        for place in range(count):
+            self.trials[place] = trial = self.fours.data[self.fours.start + place]
+            if not 0 <= trial < len(self.trials):
+                return False
+            self.eights.rows[(trial * self.stride + self.round_at) >> 3] = round
+        self.fours.at += count
+        return True
 
     def choose(self, playing: int) -> None:
         """A trial in which the whole team rests is left out. Only such a trial can have skipped ahead of the others."""
         count = 0
         for place in range(playing):
-            self.trials[count] = self.fours.data[count] = trial = self.live[place]
+            self.trials[count] = self.fours.data[self.fours.start + count] = trial = self.live[place]
             count += self.eights.rows[(trial * self.stride + self.count_at) >> 3] > 0
-        self.count = self.fours.used = count
+        self.count, self.fours.at = count, self.fours.start + count
         self.round = self.eights.rows[(self.trials[0] * self.stride + self.round_at) >> 3]
 
     def carry(self, packing: bool, row: int, item: int) -> bool:

@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Annotated, Any
 
+import numpy as np
+
 from blindplay.engine.experiment import Experiment, Group
 from blindplay.engine.faults import illegal_action, referee_error, rule_error
 from blindplay.engine.layouts import team_referee_layouts
 from blindplay.engine.mail import Contents, Mailbox
+from blindplay.engine.packing import PACK_FEEDBACK, UNPACK_MOVES
 from blindplay.engine.record import Trace
 from blindplay.engine.referee import NEVER
 from blindplay.engine.referee_layout import referee_layout, trace_layout
@@ -81,7 +84,7 @@ class Link:
         layout = Layout(TeamRefereeBatch, given)
         row = layout.allocate()
         self.team_referees, self.messages = layout.view(row, "team_referees"), layout.view(row, "messages")
-        self.mailbox = Mailbox(self.contents, self.messages, batch.view(batch_row, "live"))
+        self.mailbox = Mailbox(self.contents, self.messages, np.zeros(size, np.int32), batch.view(batch_row, "live"))
         if interpreted:
             self.run: Callable[[int], int] = partial(interpret(layout, row).run, interpreted)
         else:
@@ -107,13 +110,13 @@ class Lockstep:
         """A message for each host that has an agent awake. Each can be sent while the next is written."""
         for number, link in enumerate(self.links):
             self._guarded(link.run, DELIVER)
-            if message := link.mailbox.write_feedback(self.playing):
+            if message := link.mailbox.write(PACK_FEEDBACK, self.playing):
                 yield number, message
 
     def collect(self, number: int, reply: bytes) -> None:
         """Moves change the play, so all feedback must have been written."""
         link = self.links[number]
-        if not link.mailbox.read_moves(reply):
+        if not link.mailbox.read(UNPACK_MOVES, reply):
             cause, trial, agent = decode_fault(reply)
             if agent == NOBODY:
                 raise BlindplayError(f"an actor of rule {link.group.plan.name} failed: {cause}")
