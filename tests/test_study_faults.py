@@ -5,8 +5,9 @@ import resource
 import signal
 import subprocess
 import sys
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 import ray
@@ -14,8 +15,10 @@ from study_support import LONG, RULE, SMALL, Counting, assert_unbroken
 
 import blindplay
 from blindplay import BlindplayError, StudyError
+from blindplay.actors.wire import Wire
 from blindplay.coordinator import hiring, jobs
 from blindplay.coordinator.ray_session import ray_session
+from blindplay.coordinator.setup import make_experiment
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +69,7 @@ def test_a_run_survives_the_loss_of_an_agent_and_then_of_the_referee(cluster, hi
     (tmp_path / "mine.py").write_text(RULE)
     rule = str(tmp_path / "mine.py")
     # This rule never rests, so the rounds go on for long enough to be seen in progress.
-    settings = {"game": "dispersion:n=2", "rule": rule, "stop": "never", "rounds": 250, "trials": 20}
+    settings = {"game": "dispersion:n=2", "rule": rule, "stop": "never", "rounds": 20_000, "trials": 2}
     nodes, killed = set(), []
 
     class Killer(Counting):
@@ -83,6 +86,18 @@ def test_a_run_survives_the_loss_of_an_agent_and_then_of_the_referee(cluster, hi
     assert result.rows.equals(blindplay.run(**settings, placement="fused").rows)
     assert len(hired) == 3 and sum("was lost" in note for note in watch.notes) == 2
     assert len(nodes) > 1
+
+
+def test_an_agent_that_is_lost_without_closing_its_connection_is_noticed(cluster):
+    """As when its machine loses power, the referee hears nothing, and waits."""
+    experiment = make_experiment("dispersion:n=1", "q-learning", stop="never", rounds=10**9)
+    with closing(hiring.Actors()) as actors:
+        ticks = actors.play(experiment, range(1), experiment.groups)
+        next(ticks)
+        ask(actors.referee, lambda: setattr(Wire, "send_bytes", lambda *_: threading.Event().wait()))
+        os.kill(ask(actors.agents[0], os.getpid), signal.SIGKILL)
+        with pytest.raises(ray.exceptions.RayActorError):
+            next(ticks)
 
 
 @pytest.mark.parametrize("placement", ["fused", "actors"])

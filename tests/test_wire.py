@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from blindplay import Channel, Rule
 from blindplay.actors import wire
 from blindplay.coordinator.setup import make_experiment
 from blindplay.engine.layouts import messages_layout, team_referee_layouts
@@ -103,6 +104,40 @@ def test_only_what_is_due_crosses(seed, rule):
         for name, index in {"played": hearing, "feedback.values": copies}.items():
             far.view(expected[trial], name)[0, index] = near.view(source[trial], name)[2, index]
     assert np.array_equal(target, expected)
+
+
+class Uneven(Channel):
+    dtype = "int"
+
+    @staticmethod
+    def width(game, seat):
+        return seat % 3
+
+    @staticmethod
+    def read(game, play, seat, index):
+        return 0
+
+
+class Listener(Rule):
+    sees = Uneven
+
+    def act(self, rng):
+        return 0
+
+
+@pytest.mark.parametrize(("limits", "heard"), [({}, [1, 2, 3, 4]), ({"loss": 0.5}, [0, 2, 3, 4])])
+def test_readings_of_unequal_widths_cross_whole(limits, heard):
+    experiment = make_experiment("dispersion:n=5", Listener, **limits)
+    (group,) = experiment.groups
+    far, near = messages_layout(Role.of(experiment, group)), team_referee_layouts(experiment, group)[1]
+    source, target, first = near.allocate(), far.allocate(), np.zeros(1, np.int32)
+    for name, value in {"round": 2, "count": 5, "who": [4, 3, 2, 1, 0], "feedback.values": [1, 2, 3, 4]}.items():
+        near.view(source, name)[...] = value
+    if limits:
+        near.view(source, "orders")[:] = [HEAR, 0, HEAR, HEAR, HEAR]
+    message = Mailbox(Contents(near), source[None], first, first).write(PACK_FEEDBACK, 1)
+    assert Mailbox(Contents(far), target[None], first).read(UNPACK_FEEDBACK, message)
+    assert far.view(target, "feedback.values").ravel().tolist() == heard
 
 
 def with_number(message, dtype, offset, value):

@@ -66,6 +66,8 @@ class RemoteHosts:
     def _lost(self, number: int) -> Exception:
         """One of Ray's errors, so that the trials are played again on new actors."""
         self.owing.clear()
+        while self.joined:  # replies may be left in them
+            self.joined.popitem()[1].close()
         try:
             ray.get(self.actors[number].__ray_ready__.remote())
         except ray.exceptions.RayError as error:
