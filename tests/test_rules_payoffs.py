@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import blindplay
+from blindplay.rules.samplers import locate
+from blindplay.rules.sum_tree import descend, grow, plant
 
 DEFECT, COOPERATE = 0, 1
 
@@ -95,7 +97,10 @@ def test_regret_matching_follows_its_update():
 
 def test_bush_mosteller_follows_its_update():
     low, high = blindplay.load_game("six-actions").bounds()
-    for actions, payoffs, state in replay("six-actions", "bush-mosteller:rate=0.2,aspiration=7", 40, ["chances"]):
+    for actions, payoffs, state in replay(
+        "six-actions", "bush-mosteller:rate=0.2,aspiration=7", 40, ["weights", "scale", "offset"]
+    ):
+        state["chances"] = state["scale"] * state["weights"] + state["offset"]
         chances = np.full(6, 1 / 6)
         for action, paid in heard(actions, payoffs):
             step, played = 0.2 * (paid[action] - 7) / max(high - 7, 7 - low), np.eye(6)[action]
@@ -123,3 +128,15 @@ def test_tit_for_tat_echoes_a_defection_for_ever():
 def test_tit_for_tat_refuses(game, rule, message):
     with pytest.raises(blindplay.InputError, match=message):
         play(game, rule)
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 64, 100])
+def test_the_tree_of_sums_finds_what_a_scan_finds(size):
+    rng = np.random.default_rng(size)
+    weights, tree = rng.random(size), np.zeros(size)
+    plant(tree, weights)
+    for index in rng.integers(size, size=50):
+        weights[index] += (amount := rng.random())
+        grow(tree, index, amount)
+        target = rng.random() * (2 * weights + 0.5).sum()
+        assert descend(tree, target, 2.0, 0.5) == locate(2 * weights + 0.5, target)[0]

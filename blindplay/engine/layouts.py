@@ -20,6 +20,7 @@ from blindplay.protocols.fields import dtype_of, shape_of
 from blindplay.protocols.game import Game
 from blindplay.protocols.rule import Rule
 
+VAST = 2**18  # actions
 NO_STARTS = np.zeros(0, np.int64)
 
 
@@ -130,6 +131,7 @@ def team_referee_layouts(experiment: Experiment, group: Group) -> tuple[Layout, 
     settings = TeamRefereeSettings(
         restrictions=role.restricted,
         whole=whole,
+        vast=experiment.game.k >= VAST,
         sleepers=role.sleeps,
         watchlist=is_watched(experiment, role),
         revisions=messages.settings.revisions,

@@ -7,7 +7,7 @@ from blindplay.engine.meter import Meter
 from blindplay.engine.record import Record, Trace
 from blindplay.engine.watchlist import Watchlist
 from blindplay.native.layout import Settings
-from blindplay.native.primitives import preset, sealed
+from blindplay.native.primitives import prefetch, preset, sealed
 from blindplay.protocols.fields import Flags, Indices, Ints
 from blindplay.protocols.play import Play
 from blindplay.protocols.streams import GAMMA, Rng, add, derive, multiply, permute, scale, skip
@@ -176,6 +176,17 @@ class Referee:
             self.watchlist.rouse(old, self.round)
             self.watchlist.rouse(action, self.round)
         self.change = add(self.change, multiply(action - old, self.salts[seat]))
+
+    def foresee(self, seat: int, action: int) -> None:
+        """Fetch the memory that this move will need."""
+        old = self.play.actions[seat]
+        if WITH.counts and not WITH.recount:
+            prefetch(self.play.counts, old)
+            prefetch(self.play.counts, action)
+        if WITH.watchlist:
+            prefetch(self.watchlist.first, old)
+            prefetch(self.watchlist.first, action)
+        prefetch(self.salts, seat)
 
     def execute(self, seat: int) -> None:
         """Carry out what the agent intends, as far as the restrictions and the experimenter let it."""

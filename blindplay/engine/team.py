@@ -44,6 +44,7 @@ class Team:
     before: Any  # a sleeping agent as it was before `learn`
     seats: Indices  # only if the rule knows its seat
     shared: bool  # all get the same public feedback, so one summary serves them
+    summarised: bool  # in this round
     joined: Annotated[Ints, lambda self: self.timed]  # the round of each agent's first action
     current: int  # 1 + the agent whose rule is running, to name it if it raises
 
@@ -52,26 +53,9 @@ class Team:
         if messages.round == 1:
             self.start(messages)
         elif WITH.learn or WITH.dropping:
-            self.learn(messages)
-        counter = 2 * messages.round
+            self.deliver(messages)
         for place in range(messages.awake()):
-            index = messages.agent(place)
-            if WITH.restrictions and not messages.orders[index] & ACT:
-                messages.choices[place] = 0
-                continue
-            agent = self.agents[index]
-            if WITH.prompt or not ((WITH.settled and agent.settled) or (WITH.asleep and agent.asleep)):
-                self.current = index + 1
-                if WITH.round:
-                    agent.round = messages.round
-                    if WITH.restrictions:
-                        if self.joined[index] == 0:
-                            self.joined[index] = messages.round
-                        agent.round -= self.joined[index] - 1
-                agent.action = agent.act(Rng(skip(messages.keys[index], counter)))
-                agent.action += 0  # True becomes 1, as in compiled code; NumPy would index with it as a mask
-                self.report(messages, agent)
-            messages.choices[place] = agent.action
+            messages.choices[place] = self.choose(messages, messages.agent(place))
         self.current = 0
         return 0
 
@@ -84,67 +68,42 @@ class Team:
             self.current = index + 1
             agent.start(Rng(messages.keys[index]))
 
-    def report(self, messages: Messages, agent: Any) -> None:
-        if WITH.revised:
-            messages.revised |= bool(agent.revised)
-            agent.revised = False
+    def choose(self, messages: Messages, index: int) -> int:
+        if WITH.restrictions and not messages.orders[index] & ACT:
+            return 0
+        agent = self.agents[index]
+        if WITH.prompt or not ((WITH.settled and agent.settled) or (WITH.asleep and agent.asleep)):
+            self.current = index + 1
+            if WITH.round:
+                agent.round = messages.round
+                if WITH.restrictions:
+                    if self.joined[index] == 0:
+                        self.joined[index] = messages.round
+                    agent.round -= self.joined[index] - 1
+            agent.action = agent.act(Rng(skip(messages.keys[index], 2 * messages.round)))
+            agent.action += 0  # True becomes 1, as in compiled code; NumPy would index with it as a mask
+            self.report(messages, agent)
+        return agent.action
 
-    def summarise(self, arguments: Any) -> None:
-        if WITH.restrictions or WITH.proof:
-            wipe(self.summary)  # it must not carry feedback that an agent did not get
-        self.summary.read(*arguments)
-
-    def learn(self, messages: Messages) -> None:
+    def deliver(self, messages: Messages) -> None:
         """Afterwards `who` holds only those who are still awake."""
-        slot = messages.slot if WITH.restrictions else 0
-        awake, dozed, counter = 0, 0, 2 * messages.round - 1
-        summarised = False
-        if WITH.summary and not WITH.restrictions and messages.count > 0:
+        if WITH.summary and WITH.restrictions:
+            self.summarised = False
+        elif WITH.summary and messages.count > 0:
             self.current = messages.agent(0) + 1
             self.summarise(messages.feedback.read(0, 0))
+        awake = dozed = 0
         for place in range(messages.awake()):
             index = messages.agent(place)
             agent = self.agents[index]
             held, order = agent.action, messages.orders[index] if WITH.restrictions else ACT | HEAR
-            proven = True
+            proven = False
             if WITH.learn and order & HEAR and (WITH.prompt or not (WITH.settled and agent.settled)):
-                self.current = index + 1
-                if WITH.restrictions:
-                    agent.action = messages.played[slot, index]
-                    if WITH.learn_acts:
-                        agent.action_assigned = False
-                if WITH.round:
-                    agent.round = messages.about - self.joined[index] + 1 if WITH.restrictions else messages.round - 1
-                arguments = messages.feedback.read(slot, index)
-                if WITH.summary:
-                    if WITH.restrictions and not summarised:
-                        self.summarise(arguments)
-                        summarised = self.shared
-                    arguments = arguments + (sealed(self.summary),)  # noqa: RUF005
-                key = skip(messages.keys[index], counter)
-                rng = Rng(key)
-                if WITH.learn_rng:
-                    arguments = arguments + (rng,)  # noqa: RUF005
-                if WITH.proof and WITH.sleepers:
-                    proven = agent.asleep
-                    if proven:
-                        overwrite(self.before, agent)
-                agent.learn(*arguments)
-                acted = WITH.restrictions and WITH.learn_acts and agent.action_assigned
-                if WITH.proof and WITH.sleepers and proven:
-                    # Feedback that drew nothing and changed nothing will change nothing the next time either.
-                    if WITH.restrictions and WITH.learn_acts:
-                        agent.action_assigned = False
-                    proven = rng.state == key and same(self.before, agent)
-                self.report(messages, agent)
-                if WITH.restrictions:
-                    rested = WITH.learn_rests and ((WITH.settled and agent.settled) or (WITH.asleep and agent.asleep))
-                    if not (order & ACT and (acted or rested)):
-                        agent.action = held  # `act` must not find the action that the feedback was about
+                proven = self.hear(messages, index, agent, order)
             if WITH.dropping:
                 # No branch here: who rests is a coin flip, and a missed prediction costs more than the whole step.
                 settles = WITH.settled and agent.settled
-                rests = settles | ((WITH.sleepers and agent.asleep) & proven & (order & HEAR > 0))
+                rests = settles | ((WITH.sleepers and agent.asleep) & proven)
                 if not WITH.prompt:
                     rests &= (agent.action == held) & (order & ACT > 0)
                 messages.who[awake] = index
@@ -154,3 +113,54 @@ class Team:
                     dozed += rests & (not settles)
         if WITH.dropping:
             messages.count, messages.dozed_count = awake, dozed
+
+    def hear(self, messages: Messages, index: int, agent: Any, order: int) -> bool:
+        """Show the agent the round and the action that the feedback is about, for as long as it learns."""
+        self.current, held = index + 1, agent.action
+        if WITH.restrictions:
+            agent.action = messages.played[messages.slot, index]
+            if WITH.learn_acts:
+                agent.action_assigned = False
+        if WITH.round:
+            agent.round = messages.about - self.joined[index] + 1 if WITH.restrictions else messages.round - 1
+        proven = self.learn(messages, index, agent)
+        self.report(messages, agent)
+        if WITH.restrictions:
+            acted = WITH.learn_acts and agent.action_assigned
+            rested = WITH.learn_rests and ((WITH.settled and agent.settled) or (WITH.asleep and agent.asleep))
+            if not (order & ACT and (acted or rested)):
+                agent.action = held
+        return proven
+
+    def learn(self, messages: Messages, index: int, agent: Any) -> bool:
+        """Call `learn`, and say whether the agent may be skipped if it sleeps."""
+        arguments = messages.feedback.read(messages.slot if WITH.restrictions else 0, index)
+        if WITH.summary:
+            if WITH.restrictions and not self.summarised:
+                self.summarise(arguments)
+                self.summarised = self.shared
+            arguments = arguments + (sealed(self.summary),)  # noqa: RUF005
+        key = skip(messages.keys[index], 2 * messages.round - 1)
+        rng = Rng(key)
+        if WITH.learn_rng:
+            arguments = arguments + (rng,)  # noqa: RUF005
+        slept = WITH.proof and WITH.sleepers and agent.asleep
+        if WITH.proof and WITH.sleepers and slept:
+            overwrite(self.before, agent)
+        agent.learn(*arguments)
+        if WITH.proof and WITH.sleepers:
+            if WITH.restrictions and WITH.learn_acts:
+                self.before.action_assigned = agent.action_assigned
+            # Feedback that drew nothing and changed nothing will change nothing the next time either.
+            return slept and rng.state == key and same(self.before, agent)
+        return True
+
+    def summarise(self, arguments: Any) -> None:
+        if WITH.restrictions or WITH.proof:
+            wipe(self.summary)  # it must not carry feedback that an agent did not get
+        self.summary.read(*arguments)
+
+    def report(self, messages: Messages, agent: Any) -> None:
+        if WITH.revised:
+            messages.revised |= bool(agent.revised)
+            agent.revised = False

@@ -8,11 +8,14 @@ from blindplay.engine.referee import AGENT, Referee
 from blindplay.native.layout import Settings
 from blindplay.protocols.fields import Indices
 
+AHEAD = 24  # moves
+
 
 @dataclass(frozen=True)
 class TeamRefereeSettings(Settings):
     restrictions: bool
     whole: bool  # the team is the whole population
+    vast: bool  # the counts do not fit in the processor's nearest caches
     sleepers: bool
     watchlist: bool  # a sleeper needs no look until its action is joined or left
     revisions: bool  # the rule says when it changes its policy, ...
@@ -140,6 +143,8 @@ class TeamReferee:
             self.refused = True
             raise ValueError("illegal action")
         for place in range(messages.awake()):
+            if WITH.vast and place + AHEAD < messages.awake():
+                referee.foresee(self.seat(messages.agent(place + AHEAD)), messages.choices[place + AHEAD])
             agent, action = messages.agent(place), messages.choices[place]
             seat = self.seat(agent)
             if not WITH.restrictions:

@@ -149,6 +149,17 @@ def append_unmarked(typing_context: Any, marked: Any, start: Any, listed: Any, s
     return (types.int64(marked, types.int64, listed, types.int64), emit) if fits else None
 
 
+@intrinsic
+def prefetch(typing_context: Any, span: Span, index: Any) -> Any:
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
+        flag = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [POINTER, flag, flag, flag])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [element(context, builder, span, args[0], [args[1]]), flag(1), flag(3), flag(1)])
+
+    return types.none(span, types.int64), emit
+
+
 def opener(view: View, table_bytes: int) -> Any:
     """A function from the addresses of a row and a table to the instance."""
 
@@ -184,5 +195,6 @@ INTRINSICS: dict[Any, Any] = {
     primitives.sealed: sealed,
     primitives.line: line,
     primitives.call: call,
+    primitives.prefetch: prefetch,
     primitives.append_unmarked: append_unmarked,
 }

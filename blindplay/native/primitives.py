@@ -57,3 +57,7 @@ def append_unmarked(marked: Any, start: int, listed: Any, size: int) -> int:
     found = start + np.flatnonzero(~marked[start : start + LANES])
     listed[size : size + len(found)] = found
     return size + len(found)
+
+
+def prefetch(array: Any, index: int) -> None:
+    """Tell the processor that this entry will soon be needed."""

@@ -6,7 +6,7 @@ from blindplay.channels.payoffs import OwnPayoff
 from blindplay.protocols.fields import Between, PerAction, Probability
 from blindplay.protocols.rule import Rule
 from blindplay.protocols.streams import Rng
-from blindplay.rules.samplers import weighted
+from blindplay.rules.sum_tree import descend, grow, plant
 
 
 def another(action: int, k: int, rng: Rng) -> int:
@@ -65,28 +65,45 @@ class BushMosteller(Aspiring):
 
     name = "bush-mosteller"
     rate: Probability = 0.5
-    chances: PerAction
+    # An action's probability is scale * weight + offset, so that changing all of them takes one step.
+    weights: PerAction
+    scale: float
+    offset: float
+    tree: PerAction
 
     def prepare(self) -> None:
         super().prepare()
         self.reach = max(abs(self.highest - self.aspiration), abs(self.lowest - self.aspiration)) or 1.0
 
     def start(self, rng: Rng) -> None:
-        for action in range(self.k):
-            self.chances[action] = 1 / self.k
+        self.scale, self.offset = 1.0, 1 / self.k
 
     def act(self, rng: Rng) -> int:
-        return weighted(self.chances, 1.0, rng)
+        return descend(self.tree, rng.random(), self.scale, self.offset)
 
     def learn(self, payoff: float) -> None:
         step = self.rate * min(1.0, max(-1.0, (payoff - self.aspiration) / self.reach))
         if step >= 0:
-            for action in range(self.k):
-                self.chances[action] += step * ((action == self.action) - self.chances[action])
+            self.scale, self.offset = self.scale * (1 - step), self.offset * (1 - step)
+            if self.scale < 1e-280:
+                self.rescale()
+            self.shift(step)
         elif self.k > 1:
-            given = -step * self.chances[self.action]
-            for action in range(self.k):
-                self.chances[action] += -given if action == self.action else given / (self.k - 1)
+            given = -step * (self.scale * self.weights[self.action] + self.offset)
+            self.offset += given / (self.k - 1)
+            self.shift(-given - given / (self.k - 1))
+            if self.offset * self.k > 1000:  # the weights would cancel it, and lose their digits
+                self.rescale()
+
+    def shift(self, chance: float) -> None:
+        self.weights[self.action] += chance / self.scale
+        grow(self.tree, self.action, chance / self.scale)
+
+    def rescale(self) -> None:
+        for action in range(self.k):
+            self.weights[action] = self.scale * self.weights[action] + self.offset
+        self.scale, self.offset = 1.0, 0.0
+        plant(self.tree, self.weights)
 
 
 class Satisficing(Rule):

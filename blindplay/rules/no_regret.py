@@ -9,6 +9,7 @@ from blindplay.protocols.rule import Rule
 from blindplay.protocols.streams import Rng
 from blindplay.rules.payoff_scale import scaled
 from blindplay.rules.samplers import weighted
+from blindplay.rules.sum_tree import draw, grow, plant, tree_size
 
 
 class Exp3(Rule):
@@ -23,15 +24,17 @@ class Exp3(Rule):
     gamma: Annotated[float, Between(1e-100, 1)] = 0.1
     logs: PerAction  # kept beside the weights, so that one that has underflowed can recover
     weights: PerAction
+    tree: Annotated[Floats, lambda self: tree_size(self.k)]
     total: float
 
     def start(self, rng: Rng) -> None:
         for action in range(self.k):
             self.weights[action] = 1.0
+        plant(self.tree, self.weights)
         self.total = self.k
 
     def act(self, rng: Rng) -> int:
-        return rng.integers(self.k) if rng.random() < self.gamma else weighted(self.weights, self.total, rng)
+        return rng.integers(self.k) if rng.random() < self.gamma else draw(self.tree, self.weights, self.total, rng)
 
     def learn(self, payoff: float) -> None:
         played, old = self.action, self.weights[self.action]
@@ -39,12 +42,14 @@ class Exp3(Rule):
         self.logs[played] += self.gamma * scaled(payoff, self.lowest, self.highest) / (self.k * chance)
         self.weights[played] = math.exp(self.logs[played])
         self.total += self.weights[played] - old
+        grow(self.tree, played, self.weights[played] - old)
         if self.logs[played] > 100:
             origin, self.total = self.logs[played], 0.0
             for action in range(self.k):
                 self.logs[action] -= origin
                 self.weights[action] = math.exp(self.logs[action])
                 self.total += self.weights[action]
+            plant(self.tree, self.weights)
 
 
 class RegretMatching(Rule):

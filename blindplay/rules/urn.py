@@ -1,11 +1,13 @@
 """The urn scheme."""
 
+from typing import Annotated
+
 from blindplay.channels.payoffs import OwnPayoff
 from blindplay.protocols.errors import InputError
-from blindplay.protocols.fields import PerAction, Positive
+from blindplay.protocols.fields import Floats, PerAction, Positive
 from blindplay.protocols.rule import Rule
 from blindplay.protocols.streams import Rng
-from blindplay.rules.samplers import weighted
+from blindplay.rules.sum_tree import draw, grow, plant, tree_size
 
 
 class Urn(Rule):
@@ -19,6 +21,7 @@ class Urn(Rule):
     balls: Positive = 50.0
     shift: float = None  # type: ignore[assignment]
     urn: PerAction
+    tree: Annotated[Floats, lambda self: tree_size(self.k)]
     total: float
 
     def prepare(self) -> None:
@@ -30,12 +33,14 @@ class Urn(Rule):
     def start(self, rng: Rng) -> None:
         for action in range(self.k):
             self.urn[action] = self.balls
+        plant(self.tree, self.urn)
         self.total = self.k * self.balls
 
     def act(self, rng: Rng) -> int:
-        return weighted(self.urn, self.total, rng)
+        return draw(self.tree, self.urn, self.total, rng)
 
     def learn(self, payoff: float) -> None:
         added = max(0.0, payoff + self.shift)  # noise can push a payoff below the bounds
         self.urn[self.action] += added
+        grow(self.tree, self.action, added)
         self.total += added
