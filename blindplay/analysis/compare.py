@@ -28,11 +28,11 @@ Change = Mapping[str, Any] | str
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """`difference`, `low`, `high` and `ratio` are those of the first two arms, as `summary` gives them."""
+    """What `compare` found. `difference`, `low`, `high` and `ratio` are those of the first two arms."""
 
     measure: Measure
-    results: dict[str, Result]  # of each arm, by its name
-    contrasts: list[Contrast]  # of every pair of arms, with intervals corrected for their number
+    results: dict[str, Result]  #: of each arm, by its name
+    contrasts: list[Contrast]  #: of every pair of arms, with intervals corrected for their number
     precision: Precision | None = None
 
     @property

@@ -27,7 +27,13 @@ MAX_MEAN = 1e300  # leaves room below the largest float for the quantiles
 
 
 def exact(game: GameLike, rule: str) -> ExactTime:
-    """The law of the round in which agents that all play `rule` first reach an MDO."""
+    """The exact distribution of the round in which a dispersion game first reaches an MDO.
+
+    Args:
+        game: A dispersion game, such as "dispersion:n=8".
+        rule: The built-in rule that all agents play: "naive", "freeze", "basic-simple", "extended-simple", "split" or
+            "optimal-reactive".
+    """
     game = load_game(game)
     name, options = _checked(game, rule)
     return _solve(name, game.n, game.k, **options)

@@ -46,6 +46,7 @@ class Growth:
         return Estimate(self.parameter, self.parameter - half, self.parameter + half, self.parameter_se)
 
     def predict(self, n: ArrayLike) -> Floats:
+        """The mean rounds that the law gives at the sizes `n`."""
         n = np.asarray(n, np.float64)
         if self.kind == "log":
             return self.constant + self.parameter * np.log(n)
@@ -62,7 +63,13 @@ class Growth:
 
 
 def fit_growth(n: ArrayLike, mean: ArrayLike, se: ArrayLike) -> Growth:
-    """The law that the mean rounds at sizes `n` follow. `se` holds their standard errors, 0 for exact means."""
+    """Whether mean rounds grow with size as a logarithm, as a power or exponentially.
+
+    Args:
+        n: At least three sizes.
+        mean: The mean rounds at each size.
+        se: The standard error of each mean, or 0 for an exact one.
+    """
     from scipy.special import chdtrc
 
     sizes, means, errors = _checked(n, mean, se)

@@ -18,8 +18,8 @@ NEGLIGIBLE = 1e-18  # tables end where less probability than this remains
 class ExactTime(ABC):
     """The law of the convergence time T. The first round counts as 1."""
 
-    rounds_mean: float
-    rounds_sd: float
+    rounds_mean: float  #: the mean of T
+    rounds_sd: float  #: its standard deviation
 
     def cdf(self, rounds: ArrayLike) -> Floats:
         """P(T <= rounds), in the shape of `rounds`."""
@@ -31,7 +31,7 @@ class ExactTime(ABC):
         return self._pmf(np.floor(np.maximum(t, 1))) * ((t >= 1) & (t == np.floor(t)))
 
     def quantile(self, q: float) -> int:
-        """The first round by which a share q of trials has converged."""
+        """The first round by which the share `q` of the trials has converged."""
         if not 0 <= real("q", q) < 1:
             raise InputError(f"q must be at least 0 and below 1, not {q}")
         # The slack keeps rounding from pushing an exact tie, such as a median at P = 1/2, one round up.

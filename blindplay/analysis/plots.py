@@ -36,18 +36,31 @@ EXACT_POINTS, COMPARED, DENSE, BARS = 16, 60, 40, 64
 
 
 def plot_convergence(source: Source, *, ax: Axes | None = None, exact: bool = True, **where: Any) -> Figure:
-    """Mean rounds against n on log-log axes, with 95% intervals, and the exact mean where theory gives it."""
+    """Draw mean rounds against n on log-log axes, with 95% intervals.
+
+    Args:
+        source: A study, its folder, a result of `run`, or a list of results.
+        ax: The axes to draw on. By default a new figure is made.
+        exact: Also draw the exact law, where it is known.
+        where: Settings that choose the cells, as in `rule="freeze", loss=[0, 0.1]`.
+    """
     return plot_against(source, "n", "rounds", ax=ax, exact=exact, **where)
 
 
 def plot_against(
     source: Source, x: str, measure: str | None = None, *, ax: Axes | None = None, exact: bool = True, **where: Any
 ) -> Figure:
-    """A measure against any numeric setting, such as "loss" or a rule's parameter, with 95% intervals.
+    """Draw a measure against any numeric setting, with 95% intervals.
 
-    `measure` is a metric's name, or "rounds", "converged", "goal_share", "welfare", "regret", "recovery" or "peak".
-    The default is "rounds", or for fixed-length play "goal_share", or "welfare" if the game has no goal.
-    A metric with a value for each agent is averaged over them.
+    Args:
+        source: A study, its folder, a result of `run`, or a list of results.
+        x: The setting, such as "n", "loss" or a rule's parameter. The study key `rounds` is "cap" here.
+        measure: A metric's name, or "rounds", "converged", "goal_share", "welfare", "regret", "recovery" or "peak". The
+            default is "rounds", or for fixed-length play "goal_share", or "welfare" if the game has no goal. A metric
+            with a value for each agent is averaged over them.
+        ax: The axes to draw on. By default a new figure is made.
+        exact: Also draw the exact law, where it is known.
+        where: Settings that choose the cells, as in `rule="freeze", loss=[0, 0.1]`.
     """
     cells, measure = _measured(source, measure, where)
     found = along(cells, x)
@@ -79,7 +92,14 @@ def plot_against(
 
 
 def plot_comparison(source: Source, measure: str | None = None, *, ax: Axes | None = None, **where: Any) -> Figure:
-    """A measure of each cell on a row of its own, with its 95% interval. The measures are those of `plot_against`."""
+    """Draw a measure of each cell on a row of its own, with its 95% interval.
+
+    Args:
+        source: A study, its folder, a result of `run`, or a list of results.
+        measure: As for `plot_against`.
+        ax: The axes to draw on. By default a new figure is made.
+        where: Settings that choose the cells, as in `rule="freeze", loss=[0, 0.1]`.
+    """
     cells, measure = _measured(source, measure, where)
     if len(cells) > COMPARED:
         raise InputError(f"{len(cells):,} cells are too many to compare; choose up to {COMPARED}, as in n=100")
@@ -96,7 +116,14 @@ def plot_comparison(source: Source, measure: str | None = None, *, ax: Axes | No
 
 
 def plot_entries(source: Source, measure: str | None = None, *, ax: Axes | None = None, **where: Any) -> Figure:
-    """A metric's mean for each agent or each action, with 95% intervals. `measure` defaults to the first such one."""
+    """Draw a metric's mean for each agent or each action, with 95% intervals.
+
+    Args:
+        source: A study, its folder, a result of `run`, or a list of results.
+        measure: The metric. The default is the first that has such values.
+        ax: The axes to draw on. By default a new figure is made.
+        where: Settings that choose the cells, as in `rule="freeze", loss=[0, 0.1]`.
+    """
     data = evidence(source)
     cells = select(data.cells, where)
     if not (valid := means.metrics(cells, "agent", "action")):

@@ -30,13 +30,15 @@ GROWTH = (
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    page: Path
-    figures: list[Path]  # PNG files, each with a PDF beside it
+    """What `report` wrote."""
+
+    page: Path  #: the HTML page
+    figures: list[Path]  #: PNG files, each with a PDF beside it
     summary: str
     cautions: list[str]
     growth: Table
-    tables: list[Table]  # a row for each cell
-    contrasts: Table | None  # of the cells that were played on the same draws
+    tables: list[Table]  #: a row for each cell
+    contrasts: Table | None  #: of the cells that were played on the same draws
 
     def __repr__(self) -> str:
         return f"<report with {len(self.figures)} figures in {self.page}>"
@@ -51,8 +53,11 @@ def report(
 ) -> Report:
     """Write figures as PNG and PDF, tables as LaTeX and Markdown, and one HTML page that holds everything.
 
-    They go to `out`, or to the folder `report` in `study`. It draws at most `figures` figures of each kind.
-    `sections` of your own go at the top of the page.
+    Args:
+        study: A study, or its folder.
+        out: Where to write. The default is the folder `report` in the study's.
+        figures: The most figures to draw of each kind.
+        sections: Sections of your own, which go at the top of the page.
     """
     most = whole("figures", figures, 0)
     if not isinstance(study, Study | str | os.PathLike):

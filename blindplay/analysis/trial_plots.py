@@ -24,7 +24,14 @@ CURVES, OUTCOMES, STEPS = 32, 5, 2000
 
 
 def plot_distribution(source: Source, *, ax: Axes | None = None, exact: bool = True, **where: Any) -> Figure:
-    """The share of trials that have stopped by each round. With capped trials it ends at the cap, below 100%."""
+    """Draw the share of trials that have stopped by each round. With capped trials it ends below 100%.
+
+    Args:
+        source: A study, its folder, a result of `run`, or a list of results.
+        ax: The axes to draw on. By default a new figure is made.
+        exact: Also draw the exact law, where it is known.
+        where: Settings that choose the cells, as in `rule="freeze", loss=[0, 0.1]`.
+    """
     data, cells = _chosen(source, where, lambda cell: not fixed_length(cell), "has a stopping condition")
     ax = style.canvas(ax)
     title, labels = legend([settings(cell) for cell in cells])
@@ -49,11 +56,16 @@ def plot_distribution(source: Source, *, ax: Axes | None = None, exact: bool = T
 
 
 def plot_learning(source: Source, measure: str | None = None, *, ax: Axes | None = None, **where: Any) -> Figure:
-    """The mean of a metric, "at_goal" or "welfare" in each recorded round, with a 95% band.
+    """Draw the mean of a measure in each recorded round, with a 95% band. Ended trials keep their last value.
 
-    `measure` defaults to "at_goal", or to "welfare" if the game has no goal. Ended trials keep their last value.
     A metric with a value for each agent or action gets a curve for each, if one cell is chosen and they are few.
     Otherwise the agents' values are averaged.
+
+    Args:
+        source: A study, its folder, a result of `run`, or a list of results.
+        measure: A metric, "at_goal" or "welfare". The default is "at_goal", or "welfare" if the game has no goal.
+        ax: The axes to draw on. By default a new figure is made.
+        where: Settings that choose the cells, as in `rule="freeze", loss=[0, 0.1]`.
     """
     data, cells = _chosen(source, where, lambda cell: cell["recorded"]["rounds"], "has trajectories; set `record`")
     valid = traced(cells)
@@ -84,7 +96,14 @@ def traced(cells: list[Entry]) -> list[str]:
 
 
 def plot_actions(source: Source, agent: int = 0, *, ax: Axes | None = None, **where: Any) -> Figure:
-    """How often one agent of one cell plays each action in each recorded round, with 95% bands."""
+    """Draw how often one agent of one cell plays each action in each recorded round, with 95% bands.
+
+    Args:
+        source: A study, its folder, a result of `run`, or a list of results.
+        agent: The agent's seat, from 0.
+        ax: The axes to draw on. By default a new figure is made.
+        where: Settings that choose the cells, as in `rule="freeze", loss=[0, 0.1]`.
+    """
     wanted = f"has recorded actions, up to 16 agents and {CURVES} labelled actions; set `record` and `record_actions`"
     data, cells = _chosen(source, where, has_action_shares, wanted, False)
     if len(cells) > 1:
@@ -104,7 +123,13 @@ def has_action_shares(cell: Entry) -> bool:
 
 
 def plot_outcomes(source: Source, *, ax: Axes | None = None, **where: Any) -> Figure:
-    """The commonest outcomes of the last round, with 95% intervals, for games of up to 16 agents with labels."""
+    """Draw the commonest outcomes of the last round, with 95% intervals, for games of up to 16 agents with labels.
+
+    Args:
+        source: A study, its folder, a result of `run`, or a list of results.
+        ax: The axes to draw on. By default a new figure is made.
+        where: Settings that choose the cells, as in `rule="freeze", loss=[0, 0.1]`.
+    """
     data, cells = _chosen(source, where, estimates.has_outcomes, "stores outcomes, as dispersion games do not")
     ax = style.canvas(ax)
     title, labels = legend([settings(cell) for cell in cells])
@@ -128,7 +153,13 @@ def plot_outcomes(source: Source, *, ax: Axes | None = None, **where: Any) -> Fi
 
 
 def plot_trial(source: Source, *, ax: Axes | None = None, **where: Any) -> Figure:
-    """Who played what in the first trial of the first cell that kept it. In dispersion games, colour is crowding."""
+    """Draw who played what in the first trial of the first cell that kept it. In dispersion games, colour is crowding.
+
+    Args:
+        source: A study, its folder, a result of `run`, or a list of results.
+        ax: The axes to draw on. By default a new figure is made.
+        where: Settings that choose the cells, as in `rule="freeze", loss=[0, 0.1]`.
+    """
     wanted = "kept its actions; set `record` and `record_actions`"
     data, cells = _chosen(source, where, lambda cell: cell.get("opening") or cell["recorded"]["actions"], wanted, False)
     cell = next((cell for cell in cells if cell.get("opening")), cells[0])

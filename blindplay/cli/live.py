@@ -25,7 +25,11 @@ REPLAY_ROUNDS, REPLAY_SECONDS = 60, 0.35
 
 
 class Live(Watcher):
-    """Shows progress and the play on standard error, or in a notebook with ipywidgets. Elsewhere it prints lines."""
+    """Shows progress and the play on standard error, or in a notebook with ipywidgets. Elsewhere it prints lines.
+
+    Args:
+        console: The rich console to draw on. The default writes to standard error.
+    """
 
     def __init__(self, console: Console | None = None) -> None:
         self.console = console or Console(stderr=True)

@@ -19,7 +19,11 @@ BARS, SHOWN_GENERATIONS = "▁▂▃▄▅▆▇█", 60
 
 
 class SearchLive(Live, SearchWatcher):
-    """Shows how far a search is, and its leading rule. Where the output is not a terminal, it prints lines."""
+    """Shows how far a search is, and its leading rule. Where the output is not a terminal, it prints lines.
+
+    Args:
+        console: The rich console to draw on. The default writes to standard error.
+    """
 
     progress: Progress | None = None
     spoke = -math.inf

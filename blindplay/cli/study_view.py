@@ -54,7 +54,11 @@ class Tally:
 
 
 class StudyLive(Live):
-    """Shows the cells that last made progress, with their estimates so far. It prints plain lines when piped."""
+    """Shows the cells that last made progress, with their estimates so far. It prints plain lines when piped.
+
+    Args:
+        console: The rich console to draw on. The default writes to standard error.
+    """
 
     def __init__(self, console: Console | None = None) -> None:
         self.titles: dict[Work, str] = {}

@@ -22,11 +22,11 @@ class Estimate:
     An infinite `high` makes `value` a lower bound, and a `low` of -inf an upper one.
     """
 
-    value: float = math.nan
-    low: float = math.nan
-    high: float = math.nan
-    se: float = math.nan
-    withheld: str = ""  # why there is no interval
+    value: float = math.nan  #: the figure itself
+    low: float = math.nan  #: the lower end of its interval
+    high: float = math.nan  #: the upper end
+    se: float = math.nan  #: its standard error
+    withheld: str = ""  #: why there is no interval
     percent: bool = False  # how it is shown
 
     @property
@@ -38,13 +38,13 @@ class Estimate:
         return self.low == -math.inf
 
     def within(self, least: float = -math.inf, most: float = math.inf) -> bool | None:
-        """True if the whole interval lies in this range, False if none of it does, and otherwise None."""
+        """True if the whole interval lies from `least` to `most`, False if none of it does, and otherwise None."""
         if least <= self.low and self.high <= most:
             return True
         return False if self.high < least or self.low > most else None
 
     def clipped(self, least: float, most: float = math.inf) -> Self:
-        """For a figure that cannot leave this range."""
+        """For a figure that cannot be under `least` or over `most`."""
         return replace(self, low=float(np.maximum(self.low, least)), high=float(np.minimum(self.high, most)))
 
     def __truediv__(self, other: "Estimate") -> "Estimate":
@@ -64,7 +64,7 @@ class Estimate:
         return math.log(self.value / self.low) if self.low > 0 else math.inf, math.log(self.high / self.value)
 
     def texts(self, between: str = " to ") -> tuple[str, str]:
-        """The figure and its interval in words, for two columns of a table."""
+        """The figure and its interval in words, for two columns of a table. `between` joins the two ends."""
         if math.isnan(self.value):
             return "unknown", self.withheld
         value, low, high = map(percent if self.percent else number, (self.value, self.low, self.high))

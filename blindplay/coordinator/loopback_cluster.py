@@ -44,6 +44,7 @@ class LoopbackCluster:
 
     @cached_property
     def address(self) -> str:
+        """What to pass as `address` or `--address`."""
         address = self._answer("start")
         self.running[address] = self
         return address
@@ -53,7 +54,7 @@ class LoopbackCluster:
         return self._host.poll() is None
 
     def kill_node(self, index: int) -> None:
-        """Kill a node without warning, as a crash would. Node 0 is the head, which a cluster cannot lose."""
+        """Kill node `index` without warning, as a crash would. Node 0 is the head, which a cluster cannot lose."""
         if index not in self._killable:
             raise InputError(f"cannot kill node {index!r}: the live nodes beside the head are {sorted(self._killable)}")
         self._killable.remove(index)
@@ -76,10 +77,12 @@ class LoopbackCluster:
 
 @contextlib.contextmanager
 def loopback_cluster(cpus_per_node: list[int]) -> Iterator[LoopbackCluster]:
-    """Run one Ray node for each entry, with that many CPUs, until the block ends.
+    """A cluster of Ray nodes on this machine, which lasts until the `with` block ends.
 
-    >>> with loopback_cluster([1, 1]) as cluster, ray_session(cluster.address):
-    ...     cluster.kill_node(1)
+    Pass its `address` to `run` or `sweep`.
+
+    Args:
+        cpus_per_node: The CPUs of each node, as in [1, 1].
     """
     with contextlib.closing(LoopbackCluster(cpus_per_node)) as cluster:
         _ = cluster.address

@@ -75,7 +75,7 @@ def ray_session(address: str | None = None, workers: int | None = None, *, aside
 
 
 def shutdown() -> None:
-    """Stop the instance that `ray_session` started, if any. One that the program started keeps running."""
+    """Stop the Ray instance that blindplay started, if any. One that your program started keeps running."""
     with _lock:
         try:
             _state.undo.close()

@@ -19,13 +19,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Result:
+    """What `run` returns: a row for each trial, and the figures that summarise them."""
+
     experiment: Experiment
     scores: Scores
-    placement: str
-    play_seconds: float  # wall time, without start-up and compiling
+    placement: str  #: where the agents lived
+    play_seconds: float  #: wall time, without start-up and compiling
 
     @property
     def trials(self) -> int:
+        """How many trials were played."""
         return len(self.scores)
 
     @property
@@ -40,11 +43,12 @@ class Result:
 
     @property
     def rounds_mean(self) -> float | None:
-        """None if any trial hit the cap, since its length is then unknown."""
+        """The mean length of a trial. It is None if any trial hit the cap, since that length is then unknown."""
         return None if self.capped else float(self.scores.rows["rounds"].mean())
 
     @property
     def rounds_se(self) -> float | None:
+        """The standard error of `rounds_mean`."""
         return None if self.capped else known(Moments(self.scores.rows["rounds"]).se)
 
     def estimate(self, measure: str = "") -> Estimate | list[Estimate]:
@@ -59,11 +63,12 @@ class Result:
 
     @property
     def agent_steps(self) -> int:
+        """Agents times rounds, over all trials."""
         return self.experiment.game.n * int(self.scores.rows["rounds"].sum(dtype=object))
 
     @property
     def digest(self) -> str:
-        """Changes if any action in any round of any trial does."""
+        """A hash that changes if any action in any round of any trial does."""
         return hashlib.sha256(self.scores.rows["digest"].astype("<i8").tobytes()).hexdigest()[:16]
 
     @cached_property

@@ -13,12 +13,12 @@ from blindplay.native.layout import Layout, Rows
 class Status(IntEnum):
     """What became of an agent's feedback ahead of a round."""
 
-    NOTHING = 0  # none is due yet
-    HEARD = 1  # it is about the last round
-    LATE = 2  # it is about an earlier round
-    LOST = 3
-    IDLE = 4  # the agent sits this round out
-    ABSENT = 5  # it has crashed, or has yet to join
+    NOTHING = 0  #: none is due yet
+    HEARD = 1  #: it is about the last round
+    LATE = 2  #: it is about an earlier round
+    LOST = 3  #: it never arrives
+    IDLE = 4  #: the agent sits this round out
+    ABSENT = 5  #: it has crashed, or has yet to join
 
 
 class Heard(NamedTuple):

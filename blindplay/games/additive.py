@@ -17,9 +17,13 @@ from blindplay.protocols.specs import format_spec, real, whole
 
 
 class Additive(Game):
-    """`matrices[giver][receiver][action]` is the paper's A^giver. It is never expanded to a payoff table.
+    """A game in which each agent's action adds a fixed amount to every agent's payoff. It is never expanded to a table.
 
-    The matrices may differ in width. In `self.matrices`, narrow ones are padded with copies of their last column.
+    Args:
+        matrices: `matrices[giver][receiver][action]` is what that action of the giver adds to the receiver's payoff.
+            The matrices may differ in width. In `self.matrices`, narrow ones are padded with copies of their last
+            column.
+        name: The game's name in results.
     """
 
     kind = "additive"

@@ -22,11 +22,13 @@ GameLike = Game | type[Game] | str | PathLike[str] | ArrayLike
 
 
 def load_game(game: GameLike, **options: Any) -> Game:
-    """The game that `game` stands for.
+    """The `Game` that a name, a file, a class or an array stands for.
 
-    `game` is a name such as `dispersion:n=8`; an .nfg, .toml or .csv file; a subclass of Game, or its file, as in
-    `mine.py:Minority:n=5`; a table of the shape (*actions, n); or a tuple of one array or data frame per agent.
-    `options` add to those of a name or a class.
+    Args:
+        game: A name such as "dispersion:n=8"; an .nfg, .toml or .csv file; a subclass of `Game`, or its file, as in
+            "mine.py:Minority:n=5"; a table with an axis for each agent's action and a last one for whose payoff it is;
+            or a tuple of one array or data frame per agent.
+        options: More options for a name or a class, as in `n=5`.
     """
     found = _find(game, options)
     found.validate()

@@ -26,7 +26,7 @@ BLOCK = 16
 
 @named("colouring")
 class Colouring(Game):
-    """Each vertex of a graph picks one of k colours, and earns 1 / (1 + its neighbours of that colour).
+    """Each vertex of a graph picks one of `k` colours, and earns 1 / (1 + its neighbours of that colour).
 
     `graph` is a DIMACS file, a list of edges in a file, or a networkx graph. Or give `n` and `edges`, for a random
     graph drawn from `seed`. The goal is a proper colouring, and agents hear only of their neighbours.

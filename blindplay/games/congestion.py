@@ -22,9 +22,13 @@ Routes = Mapping[str, Sequence[str]] | Sequence[Sequence[str]]
 class Congestion(Game):
     """Each agent picks a route, and its payoff is minus the sum of the costs of that route's links.
 
-    `links` gives each link's cost by name: a number, a function of its load, `{"polynomial": [50, 1]}` for 50 + load,
-    or `{"by_load": [51, 52]}` for the loads 1, 2 and so on. All `n` agents choose among `routes`, each of which is a
-    list of links. If agents have different routes, give `groups` instead, each a dictionary with `n` and `routes`.
+    Args:
+        links: Each link's cost by name: a number, a function of its load, `{"polynomial": [50, 1]}` for 50 + load, or
+            `{"by_load": [51, 52]}` for the loads 1, 2 and so on.
+        routes: What the agents choose among. Each route is a list of links.
+        n: The number of agents.
+        groups: In place of `routes` and `n`, if agents have different routes: dictionaries with those two keys.
+        name: The game's name in results.
     """
 
     kind, goal, scratch = "congestion", EQUILIBRIUM, True

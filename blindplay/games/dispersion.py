@@ -11,7 +11,7 @@ from blindplay.protocols.specs import format_spec, one_of, real, whole
 
 @named("dispersion")
 class Dispersion(Game):
-    """n agents try to spread evenly over k actions.
+    """`n` agents try to spread evenly over `k` actions.
 
     `payoff` is `selfish` (1/count), `common` (1 at an MDO, else 0) or `occupied` (the number of actions in use).
     `selfishness` blends 1/count into either of the last two.

@@ -19,9 +19,13 @@ MAX_AGENTS = 31  # a table has an axis per agent and one more, and parts of NumP
 
 
 class NormalForm(Game):
-    """`table[a_1, ..., a_n, i]` is agent i's payoff: the additive paper's sum-matrix.
+    """A game given by a table of payoffs.
 
-    `table` may also be a tuple of one array per agent, or a pair of data frames, whose labels are kept.
+    Args:
+        table: `table[a_1, ..., a_n, i]` is agent i's payoff. It may also be a tuple of one array per agent, or a pair
+            of data frames, whose labels are kept.
+        name: The game's name in results.
+        rounding: The error that computing the table may have left in a payoff, for everyone or for each agent.
     """
 
     kind = "normal-form"

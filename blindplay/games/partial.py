@@ -17,7 +17,13 @@ from blindplay.protocols.specs import flag, format_spec, real, whole
 
 
 class PartialDispersion(Game):
-    """An agent earns 1/count plus `bonus[agent][action]`. With `n`, one row of bonuses serves every agent."""
+    """A dispersion game in which agents also prefer some actions: each earns 1/count plus a bonus.
+
+    Args:
+        bonus: `bonus[agent][action]`, or one row that serves every agent.
+        n: The number of agents, if `bonus` is one row.
+        name: The game's name in results.
+    """
 
     kind = "partial"
     disperses = True

@@ -18,7 +18,13 @@ from blindplay.protocols.specs import format_spec, listed, parse_value, real, wh
 
 
 class WeightedDispersion(Game):
-    """An agent earns its weight divided by the load of its action, the total weight there."""
+    """An agent earns its weight divided by the load of its action, the total weight there.
+
+    Args:
+        weights: Each agent's weight.
+        k: The number of actions.
+        name: The game's name in results.
+    """
 
     kind = "weighted"
     disperses = True

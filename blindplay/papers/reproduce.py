@@ -23,12 +23,15 @@ from blindplay.studies.sweep import sweep
 
 @dataclass(frozen=True, repr=False)
 class Reproduction:
-    claims: dict[str, Claim]  # by key, in the papers' order
-    study: Study
+    """What `reproduce` found."""
+
+    claims: dict[str, Claim]  #: by key, in the papers' order
+    study: Study  #: the trials
     quick: bool
 
     @property
     def page(self) -> Path:
+        """The HTML page."""
         return self.study.folder / output.PAGE
 
     @property
@@ -52,10 +55,15 @@ def reproduce(
     address: str | None = None,
     watch: Watcher | None = None,
 ) -> Reproduction:
-    """Play both papers' experiments into the folder `out`, and write there the claims, Figure 2 and an HTML page.
+    """Play both papers' experiments, judge their claims, and write the verdicts, Figure 2 and an HTML page.
 
-    The folder is an ordinary study, so the same call resumes. A `quick` run plays too few trials to decide every claim.
-    With `fields`, it checks the published figures of neighbouring fields instead: of all, or of those that are named.
+    Args:
+        out: The folder to write. It is an ordinary study, so the same call resumes.
+        quick: Play fewer trials and smaller games, which leaves some claims undecided.
+        fields: Check the published figures of neighbouring fields instead: True for all, or their names.
+        workers: How many cores to use (all).
+        address: The Ray cluster to join.
+        watch: A `Watcher`, such as `StudyLive()`.
     """
     quick, chosen = flag("quick", quick), chosen_fields(fields)
     _check_folder(out, bool(chosen))

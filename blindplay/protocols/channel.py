@@ -42,12 +42,12 @@ class Channel:
     dtype: ClassVar[str] = "float64"
     entries: ClassVar[str] = "one"
     width: ClassVar[Callable[[Any, int], int]]
-    public: ClassVar[bool] = False  # everybody gets the same reading, so it is read once a round
-    cappable: ClassVar[bool] = False  # entries are counts, so `count_cap` applies to them
-    names_actions: ClassVar[bool] = False  # entries are actions, so private labels apply to them
-    basis: ClassVar[str] = ""  # the channel that this one is worked out from
-    gives: ClassVar[tuple[str, ...]] = ()  # the channels that can be worked out from this one
-    needs: ClassVar[tuple[str, ...]] = ()  # knowledge that the working-out takes
+    public: ClassVar[bool] = False  #: everybody gets the same reading, so it is read once a round
+    cappable: ClassVar[bool] = False  #: entries are counts, so `count_cap` applies to them
+    names_actions: ClassVar[bool] = False  #: entries are actions, so private labels apply to them
+    basis: ClassVar[str] = ""  #: the channel that this one is worked out from
+    gives: ClassVar[tuple[str, ...]] = ()  #: the channels that can be worked out from this one
+    needs: ClassVar[tuple[str, ...]] = ()  #: knowledge that the working-out takes
     local: ClassVar[bool] = False  # built-in only: its own entry changes only when somebody joins or leaves its action
 
     def __init_subclass__(cls) -> None:
@@ -61,22 +61,25 @@ class Channel:
 
     @staticmethod
     def read(game: Any, play: Play, seat: int, index: int) -> Any:
-        """Entry number `index` of what `seat` hears of the round `play`. A reading of one value has the index 0."""
+        """Entry `index` of what `seat` hears of the round `play` of `game`. A single value has the index 0."""
         raise NotImplementedError
 
     @staticmethod
     def blur(value: Any, noise: float, k: int, rng: Rng) -> Any:
-        """One entry under `noise`. By default a bool is flipped with that chance, and a float gets normal noise."""
+        """The entry `value` under `noise`, drawn from `rng`, in a game of `k` actions.
+
+        By default a bool is flipped with that chance, and a float gets normal noise.
+        """
         raise NotImplementedError
 
     @classmethod
     def alphabet(cls, game: Any) -> int | None:
-        """How many values an entry can take, which are then 0, 1, 2 and so on. None if there is no end to them."""
+        """How many values an entry can take in `game`, which are then 0, 1, 2 and so on. None if there is no end."""
         return 2 if cls.dtype == "bool" else None
 
     @classmethod
     def objection(cls, game: Any) -> str | None:
-        """Why the channel cannot be read in this game, if it cannot."""
+        """Why the channel cannot be read in `game`, if it cannot."""
         return None
 
 

@@ -10,28 +10,28 @@ from numpy.typing import NDArray
 
 from blindplay.protocols.inspection import field_hints
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]  #: an array of floats
+Ints = NDArray[np.int64]  #: an array of whole numbers
 Indices = NDArray[np.int32]  # actions, seats and counts, at half the memory of Ints
-Flags = NDArray[np.bool_]
+Flags = NDArray[np.bool_]  #: an array of truth values
 
-PerAction = Annotated[Floats, lambda self: self.k]
-IntPerAction = Annotated[Ints, lambda self: self.k]
-PerAgent = Annotated[Floats, lambda self: self.n]
-IntPerAgent = Annotated[Ints, lambda self: self.n]
+PerAction = Annotated[Floats, lambda self: self.k]  #: a float for each action
+IntPerAction = Annotated[Ints, lambda self: self.k]  #: a whole number for each action
+PerAgent = Annotated[Floats, lambda self: self.n]  #: a float for each agent
+IntPerAgent = Annotated[Ints, lambda self: self.n]  #: a whole number for each agent
 
 
 @dataclass(frozen=True)
 class Between:
-    """The values that a parameter may take, as in `Annotated[int, Between(1, 10)]`."""
+    """A parameter may take the values from `low` to `high`, as in `Annotated[int, Between(1, 10)]`."""
 
     low: float
     high: float = math.inf
 
 
-Probability = Annotated[float, Between(0, 1)]
-NonNegative = Annotated[float, Between(0)]
-Positive = Annotated[float, Between(1e-300)]
+Probability = Annotated[float, Between(0, 1)]  #: a parameter from 0 to 1
+NonNegative = Annotated[float, Between(0)]  #: a parameter of 0 or more
+Positive = Annotated[float, Between(1e-300)]  #: a parameter above 0
 
 
 def shape_of(hint: Any) -> Callable[[Any], int | tuple[int, ...]] | None:

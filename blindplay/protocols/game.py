@@ -38,12 +38,12 @@ class Game:
     an annotated field with no value is state, which starts each trial at zero; only `start` and `update` change it.
     """
 
-    n: int
-    k: int
+    n: int  #: the number of agents
+    k: int  #: the most actions that an agent has
 
     # Traits. A subclass may set any of them, and also `name`, `goal`, `anonymous`, `default_stop` and `allows_absence`.
-    disperses: ClassVar[bool] = False  # the aim is to spread over the actions; a rule that `knows` the kind is told so
-    hides: tuple[str, ...] = ()  # channels that no agent of this game may see
+    disperses: ClassVar[bool] = False  #: the aim is to spread over the actions; a rule that knows "kind" is told so
+    hides: tuple[str, ...] = ()  #: channels that no agent of this game may see
     bases: tuple[tuple[str, str], ...] = ()  # a channel, and a weaker basis than its usual one that gives it here
     scratch: ClassVar[bool] = False  # built-in only: its state follows from the round's actions alone
 
@@ -59,25 +59,28 @@ class Game:
         forget_inherited(cls, Game, ["realised"], ["bounds", "payoff_channel"])
 
     def start(self, rng: Rng) -> None:
-        """Set the state for a new trial."""
+        """Set the state for a new trial. Any random draw comes from `rng`."""
 
     def update(self, play: Play) -> None:
-        """Called once a round, when all have moved and before the methods below. It may take `rng` too."""
+        """Called once a round, when all have moved in `play` and before the methods below. It may take `rng` too."""
 
     def payoff(self, play: Play, seat: int, action: int) -> float:
-        """What `seat` gets for `action` while the others play as they do. If that is random, its expected value."""
+        """What `seat` gets for `action` while the others do as in `play`. If that is random, its expected value."""
         raise NotImplementedError
 
     def realised(self, play: Play, seat: int, action: int, rng: Rng) -> float:
-        """A draw of that payoff, which is what agents hear. Welfare, regret and equilibria use the expected value."""
+        """A draw from `rng` of what `seat` gets for `action` in `play`.
+
+        This is what agents hear. Welfare, regret and equilibria use the expected value.
+        """
         return self.payoff(play, seat, action)
 
     def sharing(self, play: Play, seat: int) -> int:
-        """How many agents `seat` meets on its action, itself included."""
+        """How many agents `seat` meets on its action in `play`, itself included."""
         return play.counts[play.actions[seat]]
 
     def welfare(self, play: Play) -> float:
-        """The sum of the payoffs of those present."""
+        """The sum of the payoffs of those present in `play`."""
         total = 0.0
         for seat in range(play.n):
             if play.actions[seat] < play.k:
@@ -85,11 +88,14 @@ class Game:
         return total
 
     def at_goal(self, play: Play) -> bool:
-        """Whether this round's outcome is one that the agents are meant to reach."""
+        """Whether the outcome in `play` is one that the agents are meant to reach."""
         return False
 
     def paid(self, play: Play, seat: int, action: int) -> float:
-        """The realised payoff, for channels and metrics. Asking twice in a round gives the same draw."""
+        """The realised payoff of `seat` for `action` in `play`, for channels and metrics.
+
+        Asking twice in a round gives the same draw.
+        """
         return self.realised(play, seat, action, Rng(derive(derive(skip(play.key, play.round), seat), action)))
 
     def bounds(self) -> tuple[float, float] | None:
@@ -160,7 +166,13 @@ class Game:
         return self.names.agent(seat)
 
     def set_names(self, labels: Labels | None = None, agents: Sequence[str] | None = None, title: str = "") -> Self:
-        """Name the actions (one list for everyone, or a list per agent), the agents and the game."""
+        """Name the actions, the agents and the game, and return the game.
+
+        Args:
+            labels: The actions' names: one list for everyone, or a list per agent.
+            agents: The agents' names.
+            title: The game's title.
+        """
         self.names = Names.checked(self.action_counts, labels, agents, title)
         return self
 

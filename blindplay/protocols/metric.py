@@ -17,14 +17,14 @@ class Metric:
     A metric runs inside the referee, so it sees everything and no rule sees it.
     """
 
-    name: ClassVar[str]  # by default the class's
-    entries: ClassVar[str] = "one"  # or a value for each "agent" or "action"
-    value: ClassVar[Callable[..., float]]
-    higher_is_better: ClassVar[bool | None] = None  # for `tune` and `search`
+    name: ClassVar[str]  #: by default the class's
+    entries: ClassVar[str] = "one"  #: "one" value, or one for each "agent" or "action"
+    value: ClassVar[Callable[..., float]]  #: gives the figure so far
+    higher_is_better: ClassVar[bool | None] = None  #: for `tune` and `search`
 
-    n: int
-    k: int
-    rounds: int  # counted so far, this one included
+    n: int  #: the number of agents
+    k: int  #: the number of actions
+    rounds: int  #: the rounds counted so far, this one included
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):
@@ -45,7 +45,7 @@ class Metric:
         return {"one": 1, "agent": self.n, "action": self.k}[self.entries]
 
     def prepare(self, game: Any) -> None:
-        """Runs once before play, as ordinary Python. It may set tables, or refuse the game with an InputError."""
+        """Runs once before play, as ordinary Python. It may set tables, or refuse `game` with an InputError."""
 
     def update(self, game: Any, play: Play) -> None:
-        """Called after each round past the burn-in."""
+        """Called with each round `play` of `game` past the burn-in."""

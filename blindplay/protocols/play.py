@@ -15,17 +15,17 @@ class Play:
     The referee keeps `counts`, `crowding`, `occupied` and `stable` only if some code reads them.
     """
 
-    n: int
-    k: int
-    round: int
-    actions: Annotated[Indices, lambda self: self.n]
-    counts: Annotated[Indices, lambda self: self.k + self.parking]
-    absent: int  # how many agents are
-    everyone: bool  # nobody is absent
-    crowding: int  # the sum of squared counts, which is least exactly at an MDO
+    n: int  #: the number of agents
+    k: int  #: the number of actions
+    round: int  #: from 1
+    actions: Annotated[Indices, lambda self: self.n]  #: each agent's action
+    counts: Annotated[Indices, lambda self: self.k + self.parking]  #: how many chose each action
+    absent: int  #: how many agents are absent
+    everyone: bool  #: nobody is absent
+    crowding: int  #: the sum of squared counts, which is least exactly at an MDO
     least: int  # the crowding of an MDO of those present
-    occupied: int  # entries of `counts` above zero
-    stable: int  # rounds since an agent last revised its policy
+    occupied: int  #: entries of `counts` above zero
+    stable: int  #: rounds since an agent last revised its policy
     key: int  # of the game's random stream
 
     def clear(self) -> None:

@@ -28,26 +28,26 @@ class Rule:
     """
 
     name: ClassVar[str]
-    sees: ClassVar[type[Channel] | tuple[type[Channel], ...]] = ()
-    knows: ClassVar[str | tuple[str, ...]] = ()
+    sees: ClassVar[type[Channel] | tuple[type[Channel], ...]] = ()  #: the channel that it hears, or a tuple of them
+    knows: ClassVar[str | tuple[str, ...]] = ()  #: what it knows beforehand, such as "n" or "labels"
     source: ClassVar[str] = ""
-    columns: ClassVar[bool] = False  # store each field of all agents together, to play several at once
+    columns: ClassVar[bool] = False  #: store each field of all agents together, to play several at once
     symmetric: ClassVar[bool] = False  # built-in only: renumbering the actions cannot change the law of its play
-    learn: ClassVar[Callable[..., None]]
+    learn: ClassVar[Callable[..., None]]  #: takes in the feedback on a round
 
-    k: int  # how many actions it has
-    action: int  # its last action; in `learn`, the action that the feedback is about
-    round: int  # rounds since it joined, from 1; in `learn`, the round that the feedback is about
-    settled: bool  # set it to repeat `self.action` for good: the rule is not called again
-    asleep: bool  # set it to repeat `self.action` without `act`, until `learn` clears it
-    revised: bool  # set it when its policy changes, for the stop `stable`; otherwise a change of action counts
+    k: int  #: how many actions it has
+    action: int  #: its last action; in `learn`, the action that the feedback is about
+    round: int  #: rounds since it joined, from 1; in `learn`, the round that the feedback is about
+    settled: bool  #: set it to repeat `self.action` for good: the rule is not called again
+    asleep: bool  #: set it to repeat `self.action` without `act`, until `learn` clears it
+    revised: bool  #: set it when its policy changes, for the stop `stable`; otherwise a change of action counts
 
     # Present only if declared in `knows`.
-    n: int
-    seat: int
-    lowest: float
-    highest: float
-    disperses: bool
+    n: int  #: the number of agents, if it knows "n"
+    seat: int  #: its own index, if it knows "seat"
+    lowest: float  #: the least payoff, if it knows "bounds"
+    highest: float  #: the greatest payoff, likewise
+    disperses: bool  #: whether this is a dispersion game, if it knows "kind"
 
     def __init__(self, **parameters: Any) -> None:
         """`Mine(rate=0.5)` stands for the rule with these parameters."""
@@ -58,12 +58,12 @@ class Rule:
 
     @classmethod
     def objection(cls, game: Any) -> str | None:
-        """Why the rule cannot play this game, if it cannot. This is for the experimenter, and no agent learns of it."""
+        """Why the rule cannot play `game`, if it cannot. This is for the experimenter, and no agent learns of it."""
         return None
 
     def start(self, rng: Rng) -> None:
-        """Set the agent's state for a new trial."""
+        """Set the agent's state for a new trial. Any random draw comes from `rng`."""
 
     def act(self, rng: Rng) -> int:
-        """The action for this round, from 0 to k - 1."""
+        """The action for this round, from 0 to k - 1. Any random draw comes from `rng`."""
         raise NotImplementedError

@@ -71,12 +71,13 @@ class Rng:
         return shift(self.bits(), 11) * 2.0**-53
 
     def integers(self, size: int) -> int:
-        """Uniform on 0, ..., size - 1."""
+        """Uniform on 0, ..., `size` - 1."""
         if size < 1:
             raise ValueError("rng.integers needs a size of at least 1")
         return scale(self.bits(), size)
 
     def uniform(self, low: float, high: float) -> float:
+        """Uniform from `low` to `high`."""
         return low + (high - low) * self.random()
 
     def normal(self) -> float:
@@ -85,7 +86,14 @@ class Rng:
 
 
 def permute(key: int, index: int, size: int, inverse: bool) -> int:
-    """Where a random permutation of 0, ..., size - 1 sends `index`, in constant time and memory."""
+    """Where a random permutation sends an index, in constant time and memory.
+
+    Args:
+        key: Chooses the permutation. Draw it once, with `rng.bits()`.
+        index: From 0 to `size` - 1.
+        size: How many items are permuted.
+        inverse: Undo the permutation instead.
+    """
     key, index, size = int(key), int(index), int(size)  # NumPy's would overflow in an interpreted rule
     if size <= 16:
         # A Feistel network this small is biased, so follow the index through a Fisher-Yates shuffle.

@@ -10,7 +10,7 @@ from blindplay.protocols.streams import Rng
 
 
 def weighted(weights: Floats, total: float, rng: Rng) -> int:
-    """An index drawn in proportion to `weights`, which add up to `total`."""
+    """An index, drawn by `rng` in proportion to `weights`, which add up to `total`."""
     return locate(weights, rng.random() * total)[0]
 
 
@@ -34,7 +34,7 @@ def bisect(passed: Floats, size: int, rng: Rng) -> int:
 
 
 def boltzmann(values: Floats, temperature: float, rng: Rng) -> int:
-    """An index drawn in proportion to exp(value / temperature), without overflow."""
+    """An index of `values`, drawn by `rng` in proportion to exp(value / `temperature`), without overflow."""
     top, total = values.max(), 0.0
     for value in values:
         total += math.exp((value - top) / temperature)
@@ -47,7 +47,7 @@ def boltzmann(values: Floats, temperature: float, rng: Rng) -> int:
 
 
 def best(values: Floats, rng: Rng) -> int:
-    """The index of the greatest value, with ties broken at random."""
+    """The index of the greatest of `values`, with ties broken at random by `rng`."""
     top, ties = values[0], 0
     for value in values:
         ties = 1 if value > top else ties + (value == top)

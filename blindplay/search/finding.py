@@ -48,20 +48,20 @@ class Trialled(NamedTuple):
 class Finding:
     """The best rule that a search came across. A better one may well exist."""
 
-    rule: type[Rule]  # for `run`, `check` and the rest
-    source: str  # of its rule file
+    rule: type[Rule]  #: for `run`, `check` and the rest
+    source: str  #: of its rule file
     automaton: Automaton
-    symbols: list[str]  # what each column of its table stands for
-    experiment: Experiment  # that of the fresh trials
+    symbols: list[str]  #: what each column of its table stands for
+    experiment: Experiment  #: that of the fresh trials
     measure: Measure
     hold: int
     trials: int
     found: Trialled
-    rival: Trialled | None  # the best built-in rule on the channel, with its default parameters
-    difference: Estimate  # the rule found less the rival, on the same trials
+    rival: Trialled | None  #: the best built-in rule on the channel, with its default parameters
+    difference: Estimate  #: the rule found less the rival, on the same trials
     bound: float | None
     candidates: int
-    work: int  # in agent steps
+    work: int  #: in agent steps
     out: Path | None
 
     def diagram(self) -> "Figure":

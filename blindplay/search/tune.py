@@ -65,12 +65,14 @@ class Span:
 
 @dataclass(frozen=True, repr=False)
 class Tuning:
-    rule: Any  # what `run` takes: a spec, or for a class an instance of it
-    parameters: dict[str, Any]  # the values found
+    """What `tune` found."""
+
+    rule: Any  #: what `run` takes: a spec, or for a class an instance of it
+    parameters: dict[str, Any]  #: the values found
     measure: Measure
-    estimate: Estimate  # on a seed that the search never saw
-    result: Result  # of those fresh trials
-    at_ends: list[str]  # parameters whose value is an end of their range
+    estimate: Estimate  #: on a seed that the search never saw
+    result: Result  #: of those fresh trials
+    at_ends: list[str]  #: parameters whose value is an end of their range
     candidates: int
     search_trials: int
 

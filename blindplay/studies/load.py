@@ -22,10 +22,14 @@ from blindplay.studies.tables import Tables
 
 
 def load(folder: str | os.PathLike[str], *, frames: str = "pandas", earlier: bool = False) -> "Study":
-    """The study in `folder`, finished or not, with its tables as `frames`: "pandas", "polars" or "arrow".
+    """Open a stored study, finished or not.
 
-    With `earlier`, it also has the cells and trials that the folder keeps from earlier versions of the study.
     A damaged table is named in a warning, and its rows come from the journal. Any other damage raises an error.
+
+    Args:
+        folder: Where `sweep` or `run` stored it.
+        frames: The kind of its tables: "pandas", "polars" or "arrow".
+        earlier: Also give the cells and trials that the folder keeps from earlier versions of the study.
     """
     study = Study(Path(folder).expanduser(), frames, earlier)
     if study.status == "audit failed":
@@ -36,7 +40,10 @@ def load(folder: str | os.PathLike[str], *, frames: str = "pandas", earlier: boo
 
 
 class Study:
-    """A stored study. Each table is read on first use, and has a column `cell` that is a key of `cells`."""
+    """A stored study, as `load` opens it from `folder`, `frames` and `earlier`.
+
+    Each table is read on first use, and has a column `cell` that is a key of `cells`.
+    """
 
     def __init__(self, folder: Path, frames: str = "pandas", earlier: bool = False) -> None:
         self.folder, self.earlier = folder.absolute(), earlier
@@ -79,7 +86,7 @@ class Study:
         return self._frame("openings")
 
     def table(self, name: str, cell: str | None = None) -> pa.Table:
-        """One of the tables above in Arrow's form, or only one cell's rows of it."""
+        """The table `name`, such as "trace", in Arrow's form. With `cell`, only that cell's rows."""
         one_of("table", name, ["summary", *TABLES])
         cells = list(self.cells.values()) if cell is None else [self.cells[one_of("cell", cell, self.cells)]]
         path = self.folder / f"{name}.parquet"

@@ -32,10 +32,16 @@ def sweep(
     address: str | None = None,
     watch: Watcher | None = None,
 ) -> Study:
-    """Play every cell of `study`, a TOML file or a dict of the same keys, and store the trials in the folder `out`.
+    """Play every cell of a study, and store the trials.
 
-    Only what the folder lacks is played, so the same call resumes. A cell that fails leaves the others to finish,
-    and then raises `StudyError`.
+    A cell that fails leaves the others to finish, and then raises `StudyError`.
+
+    Args:
+        study: A TOML file, or a dict of the same keys.
+        out: The folder to store it in. Only what the folder lacks is played, so the same call resumes.
+        workers: How many cores to use (all).
+        address: The Ray cluster to join.
+        watch: A `Watcher`, such as `StudyLive()`.
     """
     watch = watch or Watcher()
     with ExitStack() as stack:

@@ -16,23 +16,25 @@ from blindplay.protocols.game import Game
 
 
 class AdditiveFit(NamedTuple):
+    """The nearest additive `game`, with the root mean square and the largest of its errors."""
+
     game: Additive
     rms_error: float
     max_error: float
 
 
 def has_constant_difference(game: GameLike) -> Verdict:
-    """Definition 4: a switch changes the mover's own payoff by an amount that the others cannot affect."""
+    """Whether in `game` a switch changes the mover's own payoff by an amount that the others cannot affect."""
     return _judge(fixed_game(game), everyone=False)
 
 
 def is_additive(game: GameLike) -> Verdict:
-    """A switch changes every agent's payoff by an amount that the others cannot affect."""
+    """Whether in `game` a switch changes every agent's payoff by an amount that the others cannot affect."""
     return _judge(fixed_game(game), everyone=True)
 
 
 def to_additive(game: GameLike) -> Additive:
-    """The game in additive form, by Theorem 2 as repaired for three or more agents."""
+    """`game` in additive form, by the additive paper's Theorem 2 as repaired for three or more agents."""
     game = fixed_game(game)
     if known := by_family(game, "additive_form"):
         return known
@@ -51,7 +53,7 @@ def to_additive(game: GameLike) -> Additive:
 
 
 def nearest_additive(game: GameLike) -> AdditiveFit:
-    """The additive game with the least squared error over all payoffs: the main effects of each agent's action."""
+    """The additive game with the least squared error from `game`: the main effects of each agent's action."""
     game = fixed_game(game)
     if is_additive(game).holds:
         return AdditiveFit(to_additive(game), 0.0, 0.0)

@@ -15,12 +15,12 @@ from blindplay.protocols.game import Game
 
 
 def is_weak_dispersion_game(game: GameLike) -> Verdict:
-    """Every most preferred outcome is an MDO."""
+    """Whether every most preferred outcome of `game` is an MDO."""
     return _judge(fixed_game(game), _weak)
 
 
 def is_strong_dispersion_game(game: GameLike) -> Verdict:
-    """A more dispersed outcome is always strictly preferred."""
+    """Whether in `game` a more dispersed outcome is always strictly preferred."""
     return _judge(fixed_game(game), _strong)
 
 

@@ -15,7 +15,10 @@ from blindplay.protocols.game import Game
 
 
 def pure_equilibria(game: GameLike, limit: int | None = None) -> Outcomes:
-    """The outcomes that no agent gains by leaving alone, up to `limit`. Of a large game, at most one may be found."""
+    """The outcomes of `game` that no agent gains by leaving alone, up to `limit` of them.
+
+    In a large game, at most one may be found.
+    """
     game = fixed_game(game)
     limit, n, k = list_limit(game, limit), game.n, game.k
     if equilibria_are_mdos(game):
@@ -29,7 +32,7 @@ def equilibria_are_mdos(game: Game) -> bool:
 
 
 def dominant_actions(game: GameLike, strict: bool = False) -> list[Sequence[int]]:
-    """Definition 5: for each agent, the actions that are never worse than another, or if `strict` always better."""
+    """For each agent of `game`, the actions that are never worse than another, or if `strict` always better."""
     game = fixed_game(game)
     if (found := answer(game, _dominant, strict, otherwise=None)) is None:
         raise InputError(f"{game.name} has too many outcomes to search for dominant actions")

@@ -13,13 +13,13 @@ MAX_SEARCH = 5_000_000  # outcomes tried by `more_dispersed`, times the number o
 
 
 def is_mdo(outcome: Sequence[int], k: int) -> bool:
-    """Definition 2: no agent can move to an action with fewer other agents."""
+    """Whether no agent in `outcome` can move to another of the `k` actions that has fewer other agents."""
     counts = Counter(_checked(outcome, k)).values()
     return max(counts) - (min(counts) if len(counts) == k else 0) <= 1
 
 
 def mdo_count(n: int, k: int) -> int:
-    """How many of the k^n outcomes are MDOs."""
+    """How many outcomes of `n` agents on `k` actions are MDOs."""
     n, k = whole("n", n, 1), whole("k", k, 1)
     low, extra = divmod(n, k)
     if k == 1:
@@ -35,7 +35,7 @@ def mdo_count_log10(n: int, k: int) -> float:
 
 
 def mdos(n: int, k: int) -> Iterator[Outcome]:
-    """Every MDO, one at a time."""
+    """Every MDO of `n` agents on `k` actions, one at a time."""
     low, extra = divmod(n, k)
     floor = list(range(k)) * low if low else []
     for fuller in itertools.combinations(range(k), extra):
@@ -56,7 +56,7 @@ def arrangements(actions: Iterable[int]) -> Iterator[Outcome]:
 
 
 def entropy(outcome: Sequence[int]) -> float:
-    """The entropy, in bits, of the action of an agent drawn at random."""
+    """The entropy, in bits, of the action of an agent drawn at random. `outcome` lists every agent's action."""
     n = len(outcome)
     return math.fsum(count / n * math.log2(n / count) for count in Counter(outcome).values())
 
@@ -70,7 +70,7 @@ def counts_more_dispersed(counts: Iterable[int], other: Iterable[int]) -> bool:
 
 
 def more_dispersed(outcome: Sequence[int], other: Sequence[int], k: int) -> bool:
-    """Definition 6: whether moves to actions with fewer other agents lead from `other` to `outcome`.
+    """Whether moves to actions with fewer other agents lead from `other` to `outcome`, among `k` actions.
 
     The order is reflexive. It cares who plays what, so the counts alone can refute it but not prove it.
     """

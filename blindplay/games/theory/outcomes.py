@@ -16,13 +16,14 @@ MAX_DIGITS = 4000  # Python prints, and reads from JSON, no integer of more than
 
 
 class Outcomes(NamedTuple):
-    """Some or all of a set of outcomes. `total` is None if it is unknown or has over MAX_DIGITS digits."""
+    """Some or all of a set of outcomes, in `listed`. Its size, `total`, is None if unknown or too long to write."""
 
     listed: list[Outcome]
     total: int | None
 
     @property
     def complete(self) -> bool:
+        """Whether all are listed."""
         return self.total == len(self.listed)
 
 

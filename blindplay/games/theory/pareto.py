@@ -19,13 +19,13 @@ MAX_OUTCOMES = 20_000  # the whole frontier takes up to the square of this many 
 
 
 def best_outcomes(game: GameLike, limit: int | None = None) -> Outcomes | None:
-    """The outcomes of greatest welfare, up to `limit`, or None if the game is large and not additive."""
+    """The outcomes of `game` with the greatest welfare, up to `limit`, or None if it is large and not additive."""
     game = fixed_game(game)
     return answer(game, _best, list_limit(game, limit), otherwise=None)
 
 
 def pareto_optimal_outcomes(game: GameLike, limit: int | None = None) -> Outcomes | None:
-    """The Pareto frontier, or None if the game has more than MAX_OUTCOMES outcomes."""
+    """The Pareto frontier of `game`, up to `limit` outcomes, or None if the game has more than 20,000."""
     game = fixed_game(game)
     if table_size(game) > MAX_OUTCOMES * game.n:
         return None
@@ -39,7 +39,7 @@ def pareto_optimal_outcomes(game: GameLike, limit: int | None = None) -> Outcome
 
 
 def is_pareto_optimal(game: GameLike, outcome: Sequence[int]) -> Verdict:
-    """Definition 6: no other outcome is better than `outcome` for someone and worse for nobody."""
+    """Whether no other outcome of `game` is better than `outcome` for someone and worse for nobody."""
     game, outcome = fixed_game(game), listed(outcome)
     if (verdict := answer(game, _pareto_optimal, outcome)).holds is not None:
         return verdict

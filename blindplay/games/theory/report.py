@@ -39,9 +39,13 @@ PROPERTIES = {
 
 
 def describe(game: GameLike, limit: int | None = None) -> dict[str, Any]:
-    """The report that `blindplay game --json` prints. Agents and actions are positions from 1; None means unknown.
+    """A game's properties, equilibria and best outcomes, as `blindplay game --json` prints them.
 
-    `limit` is the most outcomes that one list may hold.
+    Agents and actions are positions from 1, and None means unknown.
+
+    Args:
+        game: A game in any form that `load_game` takes.
+        limit: The most outcomes that one list may hold.
     """
     game = fixed_game(game)
     if max(game.n, game.k) > MAX_DESCRIBED:

@@ -14,7 +14,7 @@ from blindplay.protocols.game import Game
 
 
 def is_common_action(game: GameLike) -> Verdict:
-    """Every agent has the same number of actions."""
+    """Whether every agent of `game` has the same number of actions."""
     game = load_game(game)
     counts = game.action_counts
     few, many = counts.argmin(), counts.argmax()
@@ -24,19 +24,22 @@ def is_common_action(game: GameLike) -> Verdict:
 
 
 def is_common_preference(game: GameLike) -> Verdict:
-    """Every agent puts the outcomes in the same order."""
+    """Whether every agent of `game` puts the outcomes in the same order."""
     game = fixed_game(game)
     return YES if game.n == 1 or game.k == 1 else answer(game, _common_preference)
 
 
 def is_agent_symmetric(game: GameLike) -> Verdict:
-    """Nobody cares who plays what, only how many play each action. An agent that likes to be alone does care."""
+    """Whether in `game` nobody cares who plays what, only how many play each action.
+
+    An agent that likes to be alone does care.
+    """
     game = fixed_game(game)
     return is_common_action(game) and (YES if game.n == 1 or game.k == 1 else answer(game, _agent_symmetric))
 
 
 def is_action_symmetric(game: GameLike) -> Verdict:
-    """Nobody minds if the actions are renamed."""
+    """Whether no payoff of `game` changes when the actions are renamed."""
     game = fixed_game(game)
     return is_common_action(game) and (YES if game.k == 1 else answer(game, _action_symmetric))
 

@@ -17,7 +17,7 @@ Index = int | np.integer
 
 @dataclass(frozen=True)
 class Verdict:
-    """Yes, no with a witness, or None if the game is too large to tell.
+    """An answer about a game. `holds` is True, False with a witness, or None if the game is too large to tell.
 
     The witness is `agents` and `outcomes`, counted from 0. `reason` calls the outcomes A, B, C and D.
     """
