@@ -23,7 +23,7 @@ from blindplay.cli.main import main
 from blindplay.coordinator import hiring, workers
 from blindplay.engine.host import Host
 from blindplay.engine.packing import PACK_MOVES
-from blindplay.protocols.messages import HEADER
+from blindplay.protocols import messages
 from blindplay.studies.journal import Journal
 from blindplay.studies.manifest import vouches
 from blindplay.studies.store import open_store
@@ -110,7 +110,7 @@ class Crooked(Host):
     """A broken placement, which shifts the actions of round 3."""
 
     def step(self, data):
-        round, *_ = HEADER.unpack_from(super().step(data))
+        round, *_ = messages.HEADER.unpack_from(super().step(data))
         choices = self.layout.view(self.row, "messages.choices")
         choices[:] = (choices + (round == 3)) % 3
         return self.mailbox.write(PACK_MOVES)

@@ -27,6 +27,7 @@ class Work:
     trials: int
     missing: list[range]  # neither finished nor handed out
     total: int = 0  # the trials that the choice of kernel should assume, if not `trials`
+    cpus: int = 0  # how many a pooled placement spreads its agents over, if not all
     done: int = 0  # this and `rounds` include chunks in progress
     rounds: int = 0
     began: float = math.inf  # on the clock `perf_counter`, without start-up and compiling

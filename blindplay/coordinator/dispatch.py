@@ -74,7 +74,8 @@ class Dispatcher:
             from blindplay.coordinator.hiring import hire  # imports Ray
 
             actors = self.idle.pop() if self.idle else hire(*workers.actor_needs())
-            groups = hosts_of(chunks[0].work.experiment, chunks[0].work.placement, workers.cpus)
+            work = chunks[0].work
+            groups = hosts_of(work.experiment, work.placement, work.cpus or workers.cpus)
             actors.grow(len(groups))
             job = Job(chunks, self.hosted, actors)
             self._start(job, _play_hosted(job, actors, groups))

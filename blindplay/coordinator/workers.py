@@ -80,7 +80,7 @@ class Workers(ExitStack):
         elif hosted:
             self.start_ray_aside()
         if hosted:
-            teams = [(work.experiment, placing.hosts_of(work.experiment, work.placement, self.cpus)) for work in hosted]
+            teams = [(x.experiment, placing.hosts_of(x.experiment, x.placement, x.cpus or self.cpus)) for x in hosted]
             size = 1 + max(len(groups) for _, groups in teams)
             room = sum(node.memory for node in self.nodes) // (2 * placing.ACTOR_BYTES)
             self.actor_sets = 1 if self.threads or fused else max(1, min(self.cpus, room) // size)

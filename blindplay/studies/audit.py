@@ -40,8 +40,9 @@ class Audit:
         self.short = opening(x, min(wanted, steps // self.trials), actions=False)
         # Each actor is a process to start. Only a user's rule could share something between the agents of one.
         own = not all(group.plan.definition.builtin for group in x.groups)
-        placements = "fused", "actors" if x.game.n <= (placing.ACTORS_PER_NODE if own else 2) else "pooled"
+        placements = "fused", "actors" if own and x.game.n <= placing.ACTORS_PER_NODE else "pooled"
         self.works = [replay(cell, f"audit/{where}", self.short, where, self.trials, journal) for where in placements]
+        self.works[1].cpus = 0 if own else 1
 
     def verdict(self) -> dict[str, Any]:
         """Call it once the cell and the replays have been played."""
