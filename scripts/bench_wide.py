@@ -21,6 +21,7 @@ SIZED = {  # a rule for any other kind of game is timed on its small one alone
     "dispersion": "dispersion:n={n}",
     "colouring": "colouring:n={n},edges={n},k=8",
     "minority": "minority:n={odd}",
+    "el-farol": "el-farol:n={n}",
 }
 COLUMNS = {
     "n=8": (8, "fused", {}),

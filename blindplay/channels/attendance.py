@@ -11,6 +11,7 @@ class Attendance(Channel):
     """With two actions: how many more agents chose the second than the first."""
 
     name, dtype, public = "attendance", "int64", True
+    needs = ("labels",)  # its sign names a side
 
     @staticmethod
     def read(game: Any, play: Play, seat: int, index: int) -> int:

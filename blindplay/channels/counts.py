@@ -68,7 +68,7 @@ class AllCounts(Count):
     """For each action, how many chose it."""
 
     name, entries, public, local = "all-counts", "action", True, True
-    gives = ("singles", "own-count", "mdo-bit")
+    gives = ("singles", "own-count", "mdo-bit", "attendance")
 
     @staticmethod
     def read(game: Any, play: Play, seat: int, index: int) -> int:

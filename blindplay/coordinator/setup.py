@@ -72,7 +72,7 @@ def make_experiment(
     if (burn_in := whole("burn_in", burn_in, 0)) >= rounds:
         raise InputError(f"a burn-in of {burn_in:,} rounds leaves none of the {rounds:,} to measure")
     seed = whole("seed", seed, 0, 2**63 - 1)
-    groups = _deal(game, plans)
+    groups = _deal(game, plans, limits.delay)
     state = _state_names(groups, listed(record_state))
     marks = _marks("log" if record is None and record_actions else record, rounds)
     recording = Recording(marks, flag("record_actions", record_actions), state)
@@ -139,7 +139,7 @@ def _check_timing(game: Game, limits: Restrictions, stop: Stop, rounds: int, giv
         raise InputError(f"not every agent of {game.name} has a dominant action, so `dominant` could never stop it")
 
 
-def _deal(game: Game, plans: list[Plan]) -> tuple[Group, ...]:
+def _deal(game: Game, plans: list[Plan], delay: int) -> tuple[Group, ...]:
     """One group for each distinct plan and number of actions."""
     needy = [plan.name for plan in plans if "bounds" in plan.definition.knows]
     if needy and game.bounds() is None:
@@ -149,7 +149,7 @@ def _deal(game: Game, plans: list[Plan]) -> tuple[Group, ...]:
         )
     lowest, highest = (needy and game.bounds()) or (math.nan, math.nan)
     facts = {"n": game.n, "lowest": float(lowest), "highest": float(highest), "disperses": game.disperses}
-    facts |= (offered := game.facts())
+    facts |= {"delay": delay} | (offered := game.facts())
     for plan in plans:
         for fact in plan.definition.knows:
             one_of(f"knowledge of {plan.definition.name}, in {game.name},", fact, [*KNOWLEDGE, *offered])

@@ -107,6 +107,8 @@ def team_layout(role: Role) -> Layout:
         summary = Layout(definition.summary or SimpleNamespace, values, None, definition.summary_hints | hints, code)
     except (AttributeError, TypeError, ValueError) as error:
         raise InputError(f"rule {role.plan.name} declares an array whose shape cannot be worked out: {error}") from None
+    if columns and "delay" in definition.knows:
+        agent.compile_in("delay")  # it is 0, and branches for late feedback would keep the loop from vectorising
     given = {
         "agents": Many(agent, role.size),
         "summary": summary,

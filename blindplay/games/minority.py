@@ -4,7 +4,7 @@ from typing import Any
 
 from blindplay.games.registry import named
 from blindplay.protocols.errors import InputError
-from blindplay.protocols.game import MAX_SIZE, Game
+from blindplay.protocols.game import EQUILIBRIUM, MAX_SIZE, Game
 from blindplay.protocols.play import Play
 from blindplay.protocols.specs import format_spec, one_of, whole
 from blindplay.protocols.streams import Rng
@@ -22,6 +22,7 @@ class Minority(Game):
 
     kind = "minority"
     anonymous = True
+    goal = EQUILIBRIUM
 
     memory: int
     real: bool
@@ -51,6 +52,10 @@ class Minority(Game):
 
     def welfare(self, play: Play) -> float:
         return min(play.counts[0], play.counts[1]) * (play.counts[0] != play.counts[1])
+
+    def at_goal(self, play: Play) -> bool:
+        """Nobody could join a minority. A gap of 2 takes an absent agent, and a move would only make it a tie."""
+        return abs(play.counts[1] - play.counts[0]) <= 2
 
     def content(self) -> tuple[Any, ...]:
         return self.n, self.memory, self.real

@@ -164,7 +164,12 @@ class Layout:
         for name, (kind, at, _, ndim, _) in self.fields.items():
             if kind != "state" and (kind != "value" or name in ("n", "k")):
                 places += range(at + (kind == "table"), at + 1 + ndim + (kind == "parts"))
-        return {at: self.words[at] for at in places}
+        return self.constant_sizes | {at: self.words[at] for at in places}
+
+    def compile_in(self, name: str) -> None:
+        """Make a read-only number part of the machine code. It must be the same in all layouts with this `key`."""
+        if (field := self.fields[name]).kind == "value":
+            self.constant_sizes[field.at] = self.words[field.at]
 
     @cached_property
     def table(self) -> NDArray[np.int64]:

@@ -18,7 +18,7 @@ from blindplay.protocols.outside import SharedState
 from blindplay.protocols.rule import KNOWLEDGE, Rule
 from blindplay.protocols.specs import flag, format_spec, one_of, real, whole
 
-FACTS = {"n": ("n",), "bounds": ("lowest", "highest"), "kind": ("disperses",)}
+FACTS = {"n": ("n",), "bounds": ("lowest", "highest"), "kind": ("disperses",), "delay": ("delay",)}
 RESERVED = {*Rule.__annotations__, "Summary"}
 
 

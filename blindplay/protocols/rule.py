@@ -14,6 +14,7 @@ KNOWLEDGE = {
     "bounds": "the least and greatest payoff of the game, as `self.lowest` and `self.highest`",
     "payoffs": "its own payoff function, which the `action-payoffs` channel applies for it",
     "kind": "whether it plays a dispersion game, as `self.disperses`",
+    "delay": "by how many rounds its feedback is late, as `self.delay`",
 }
 
 
