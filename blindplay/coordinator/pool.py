@@ -1,4 +1,4 @@
-"""Runs short jobs that play trials, such as those of a search, on threads or on Ray, and gives their results in order."""
+"""Runs short jobs that play trials, on threads or on Ray, and gives their results in order."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
