@@ -47,6 +47,7 @@ class TableLearner(Rule):
         if why := too_large(self.k, actions):
             raise InputError(f"rule {self.name} cannot play here: {why}")
         self.states, self.fading = self.k**actions, math.exp(-self.exploration)
+        self.kept, self.foresight = 1 - self.rate, self.rate * self.discount
         if self.survey is None:
             self.survey = 20 * self.k * max(self.states // self.k, 15)
 
@@ -65,15 +66,16 @@ class TableLearner(Rule):
             self.take_note(payoff, rng)
             return
         self.chance *= self.fading
-        value = self.q[state, action]
-        value += self.rate * (payoff + self.discount * self.top[after] - value)
+        value = self.kept * self.q[state, action] + self.foresight * self.top[after] + self.rate * payoff
         self.q[state, action] = value
         if action == self.greedy[state]:
             self.top[state] = value
+            if value < self.rival[state]:
+                self.search(state)
+        elif value > self.top[state]:
+            self.greedy[state], self.top[state], self.rival[state], self.revised = action, value, self.top[state], True
         else:
             self.rival[state] = max(self.rival[state], value)
-        if self.rival[state] > self.top[state]:
-            self.search(state)
 
     def search(self, state: int) -> None:
         greedy, first, second = self.greedy[state], -math.inf, -math.inf
@@ -131,9 +133,9 @@ class StateQLearning(TableLearner):
 
     def learn(self, payoff: float, profile: Indices, rng: Rng) -> None:
         after = self.action  # which it knows, however noisy the profile
-        for seat in range(len(profile)):
-            if seat != self.seat:
-                after = after * self.k + (profile[seat] if 0 <= profile[seat] < self.k else self.k - 1)
+        for other in range(self.n - 1):
+            action = profile[other + (other >= self.seat)]
+            after = after * self.k + (action if 0 <= action < self.k else self.k - 1)
         self.advance(payoff, after, rng)
 
 
