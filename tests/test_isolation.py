@@ -91,6 +91,12 @@ WORLDS = {
 }
 # On both graphs the listener's neighbours are 1 and 2. All else differs.
 PATH, KITE = (Colouring(nx.Graph([(0, 1), (0, 2), *rest]), k=3) for rest in ([(2, 3)], [(1, 2), (1, 3), (3, 4)]))
+# Other arms' means, other players' rows, and who else pulled its arm are all hidden.
+WORLDS["arm-draw"] = [
+    ("bandits:n=3,means=0.5+0.1+0.9", [[0, 1], [1, 2]]),
+    ("bandits:means=0.5+1+0;1+1+1;0+0.3+0", [[2, 2], [0, 0]]),
+    ("bandits:n=3,means=1+0.1+0.9", [[0, 1], [1, 2]]),
+]
 WORLDS["neighbour-counts"] = [(PATH, [[0, 1, 1]] * 2), (KITE, [[1, 0, 0, 2]] * 2), (PATH, [[0, 2, 1]] * 2)]
 WORLDS["neighbour-actions"] = [(PATH, [[0, 1, 1]] * 2), (KITE, [[0, 1, 0, 2]] * 2), (PATH, [[1, 0, 1]] * 2)]
 

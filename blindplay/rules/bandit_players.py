@@ -1,7 +1,7 @@
 """Players of multi-player bandits that rank their arms by an index."""
 
 import math
-from typing import Any, Literal
+from typing import Literal
 
 from blindplay.channels.arms import ArmDraw
 from blindplay.channels.counts import Collided
@@ -44,10 +44,6 @@ class SensingRule(IndexRule):
     def prepare(self) -> None:
         super().prepare()
         self.places = min(self.n, self.k)
-
-    @classmethod
-    def objection(cls, game: Any) -> str | None:
-        return ArmDraw.objection(game) and "it has no arms to sense, as bandits has"
 
 
 class RhoRand(SensingRule):

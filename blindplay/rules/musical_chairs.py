@@ -1,14 +1,13 @@
 """Musical Chairs, for multi-player bandits."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated
 
 from blindplay.channels.arms import ArmDraw
 from blindplay.channels.counts import Collided
 from blindplay.protocols.fields import Between, IntPerAction, PerAction
 from blindplay.protocols.rule import Rule
 from blindplay.protocols.streams import Rng
-from blindplay.rules.bandit_players import SensingRule
 from blindplay.rules.samplers import best
 
 
@@ -32,10 +31,6 @@ class MusicalChairs(Rule):
 
     def prepare(self) -> None:
         self.explore = self.explore or 50 * self.k
-
-    @classmethod
-    def objection(cls, game: Any) -> str | None:
-        return SensingRule.objection(game)
 
     def act(self, rng: Rng) -> int:
         if self.heard < self.explore:

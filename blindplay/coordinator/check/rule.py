@@ -24,6 +24,7 @@ from blindplay.rules.catalog import RuleLike, load_rule
 FAMILIES = (
     ("dispersion:n=4", "dispersion:n=7", "dispersion:n=3,k=5", "dispersion:n=7,k=3", "dispersion:n=1"),
     ("prisoners-dilemma", "six-actions", "additive:n=3,m=4"),
+    ("bandits:n=3,k=5", "bandits:n=5,k=3", "bandits:means=0.9+0.2;0.6+0.7", "bandits:n=1,k=1"),
     ("minority:n=7,memory=2", "minority:n=3,memory=6,history=random", "minority:n=1,memory=1"),
     ("el-farol:n=7", "el-farol:n=4,capacity=4", "el-farol:n=1"),
     ("colouring:n=5,edges=6,k=3", "colouring:n=7,edges=9,k=5", "colouring:n=3,edges=1,k=1"),
