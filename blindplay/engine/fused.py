@@ -18,8 +18,9 @@ from blindplay.engine.referee_layout import referee_layout, trace_layout
 from blindplay.engine.scores import Columns, Scores, Tick, TraceReader, gather_state, read_scores, snapshot
 from blindplay.native.compiler import Kernel
 from blindplay.native.interpreter import interpret
-from blindplay.native.layout import Layout, Many, Settings
+from blindplay.native.layout import Layout, Many
 from blindplay.native.primitives import call, overwrite, wipe
+from blindplay.native.settings import Settings
 from blindplay.protocols.fields import Ints
 
 TICK_SECONDS = 0.05

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from blindplay.engine.readings import Readings
-from blindplay.native.layout import Settings
+from blindplay.native.settings import Settings
 from blindplay.protocols.fields import Indices, Ints
 
 HEAR, ACT = 1, 2  # the bits of an order: what an agent is to do this round

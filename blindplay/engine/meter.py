@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from blindplay.native.layout import Settings
 from blindplay.native.primitives import preset
+from blindplay.native.settings import Settings
 from blindplay.protocols.play import Play
 
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from numpy.typing import NDArray
 
 from blindplay.engine.referee import NOISE, SAMPLE, Referee
-from blindplay.native.layout import Settings
 from blindplay.native.primitives import line
+from blindplay.native.settings import Settings
 from blindplay.protocols.fields import Indices, Ints
 from blindplay.protocols.streams import Rng, derive, mix, permute, scale, skip
 

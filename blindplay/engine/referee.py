@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from blindplay.engine.meter import Meter
 from blindplay.engine.record import Record, Trace
 from blindplay.engine.watchlist import Watchlist
-from blindplay.native.layout import Settings
 from blindplay.native.primitives import prefetch, preset, sealed
+from blindplay.native.settings import Settings
 from blindplay.protocols.fields import Flags, Indices, Ints
 from blindplay.protocols.play import Play
 from blindplay.protocols.streams import GAMMA, Rng, add, derive, multiply, permute, scale, skip

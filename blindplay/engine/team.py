@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from blindplay.engine.messages import ACT, HEAR, Messages
-from blindplay.native.layout import Settings
 from blindplay.native.primitives import overwrite, preset, same, sealed, wipe
+from blindplay.native.settings import Settings
 from blindplay.protocols.fields import Indices, Ints
 from blindplay.protocols.streams import Rng, skip
 

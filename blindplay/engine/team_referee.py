@@ -5,7 +5,7 @@ from typing import Annotated
 
 from blindplay.engine.messages import ACT, HEAR, Messages
 from blindplay.engine.referee import AGENT, Referee
-from blindplay.native.layout import Settings
+from blindplay.native.settings import Settings
 from blindplay.protocols.fields import Indices
 
 AHEAD = 24  # moves

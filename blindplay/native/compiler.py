@@ -5,7 +5,6 @@ import hashlib
 import inspect
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import cache
 from types import CellType, FunctionType, ModuleType
 from typing import Any
@@ -14,11 +13,12 @@ import numba
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload_method, register_model
 
-from blindplay.native import intrinsics, settings  # noqa: F401 (it extends numba)
+from blindplay.native import intrinsics
 from blindplay.native.cache import KernelCache
 from blindplay.native.faithful import Faithful
 from blindplay.native.fragments import Fragment, Whole
-from blindplay.native.layout import Layout, Rows, Settings
+from blindplay.native.layout import Layout, Rows
+from blindplay.native.settings import Settings, specialised
 from blindplay.native.views import View, ViewModel
 from blindplay.protocols import streams
 from blindplay.protocols.identity import identify
@@ -55,8 +55,6 @@ def _compiled(value: Any, user: FunctionType, faithful: bool, path: tuple[Module
     """What a global of `user` becomes in compiled code."""
     if value is streams.Rng:
         return _rng()
-    if isinstance(value, Settings):
-        return replace(value, **{name: _compiled(x, x, False) for name, x in vars(value).items() if callable(x)})
     if isinstance(value, ModuleType) and not is_library(value, user) and value not in path:
         twin = ModuleType(value.__name__)
         for name in set(names_in(user)) & set(vars(value)):
@@ -93,15 +91,13 @@ def _view(layout: Layout, fixed: bool) -> View:
         for name, method in methods(layout.cls).items():
             faithful = bool(layout.guest) and _is_users(method)
             register = overload_method(kind, name, strict=False, jit_options=_options(bool(layout.guest), faithful))
-            register(_chooser(method, {"WITH": layout.settings} if layout.settings else {}, key, faithful))
+            register(_chooser(method, layout.settings, key, faithful))
     return _views[key]
 
 
-def _chooser(
-    method: FunctionType, constants: Mapping[str, Any], key: str, faithful: bool
-) -> Callable[..., FunctionType]:
+def _chooser(method: FunctionType, settings: Settings | None, key: str, faithful: bool) -> Callable[..., FunctionType]:
     def choose(*args: Any, **keywords: Any) -> FunctionType:
-        return _rebound(method, constants, key, faithful)
+        return _rebound(specialised(method, settings), {}, key, faithful)
 
     choose.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
     return choose

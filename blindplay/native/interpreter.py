@@ -4,12 +4,12 @@ import copy
 import ctypes
 from collections.abc import Callable
 from functools import cached_property, lru_cache, partial
-from types import FunctionType
 from typing import Any, get_origin
 
 import numpy as np
 
 from blindplay.native.layout import Layout, Rows
+from blindplay.native.settings import specialised
 from blindplay.protocols.inspection import methods
 
 _classes: dict[str, Any] = {}
@@ -42,10 +42,7 @@ def interpret(layout: Layout, row: Rows) -> Any:
 def _class(layout: Layout) -> Any:
     """A row starts with its numbers, which lie as they would in a C structure."""
     if layout.key not in _classes:
-        members: dict[str, Any] = {
-            name: FunctionType(method.__code__, method.__globals__ | {"WITH": layout.settings})
-            for name, method in methods(layout.cls).items()
-        }
+        members: dict[str, Any] = {name: specialised(x, layout.settings) for name, x in methods(layout.cls).items()}
         numbers = [(name, field.dtype) for name, field in layout.fields.items() if field.kind == "state"]
         members["_fields_"] = [(name, np.ctypeslib.as_ctypes_type(dtype)) for name, dtype in numbers]
         members |= {"_wipe": staticmethod(_wipe_row), "_sealed": cached_property(Sealed)}

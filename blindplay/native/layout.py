@@ -9,7 +9,6 @@ import hashlib
 import math
 import struct
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from types import FunctionType, SimpleNamespace
 from typing import Any, NamedTuple
@@ -17,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from blindplay.native.settings import Settings
 from blindplay.protocols.fields import dtype_of, shape_of
 from blindplay.protocols.identity import identify
 from blindplay.protocols.inspection import field_hints, methods
@@ -38,11 +38,6 @@ class Field(NamedTuple):
     dtype: str = ""
     ndim: int = 0
     preset: int = 0  # the word that holds the first value of a number of the state, unless that is zero
-
-
-@dataclass(frozen=True)
-class Settings:
-    """What a class of the engine is compiled for. Its methods read them as `WITH.name`, at no cost."""
 
 
 class Many(NamedTuple):

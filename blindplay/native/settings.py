@@ -1,28 +1,44 @@
-"""Turns each `WITH.name` into a constant before numba works out types, so that it drops the branches not taken."""
+"""Writes the settings of a class of the engine into its methods, so that the branches not taken cost nothing."""
 
-from typing import Any
+import ast
+import inspect
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+from types import CodeType, FunctionType
 
-from numba.core import ir
-from numba.core.rewrites import Rewrite, register_rewrite
-
-from blindplay.native.layout import Settings
+_sources: dict[str, str] = {}
 
 
-@register_rewrite("before-inference")
-class InlineSettings(Rewrite):
-    def match(self, func_ir: Any, block: Any, typemap: Any, calltypes: Any) -> bool:
-        self.func_ir, self.block = func_ir, block
-        loads = [step for step in block.find_insts(ir.Assign) if isinstance(step.value, ir.Global)]
-        self.loads = {step.target.name: step for step in loads if isinstance(step.value.value, Settings)}
-        return bool(self.loads)
+@dataclass(frozen=True)
+class Settings:
+    """What a class of the engine is compiled for. Its methods read them as `WITH.name`."""
 
-    def apply(self) -> Any:
-        for step in self.block.find_insts(ir.Assign):
-            read = step.value
-            if isinstance(read, ir.Expr) and read.op == "getattr" and read.value.name in self.loads:
-                step.value = ir.Global(read.attr, getattr(self.loads[read.value.name].value.value, read.attr), read.loc)
-                known = self.func_ir._definitions[step.target.name]
-                known[known.index(read)] = step.value
-        for step in self.loads.values():
-            step.value = ir.Const(None, step.loc)
-        return self.block
+    def __init_subclass__(cls) -> None:
+        # Read on import, so that a file which is replaced later does not pass for the code that runs.
+        _sources[cls.__module__] = Path(sys.modules[cls.__module__].__file__ or "").read_text(encoding="utf-8")
+
+
+def specialised(method: FunctionType, settings: Settings | None) -> FunctionType:
+    """A copy in which each `WITH.name` is a constant or, if it is a function, a global. Python drops the dead code."""
+    if settings is None or "WITH" not in method.__code__.co_names:
+        return method
+    functions = {f"WITH_{name}": value for name, value in vars(settings).items() if callable(value)}
+
+    class Writer(ast.NodeTransformer):
+        def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+            if not (isinstance(node.value, ast.Name) and node.value.id == "WITH"):
+                return self.generic_visit(node)
+            name, value = f"WITH_{node.attr}", getattr(settings, node.attr)
+            return ast.copy_location(ast.Name(name, ast.Load()) if callable(value) else ast.Constant(value), node)
+
+    code = method.__code__
+    lines = inspect.getblock(_sources[method.__module__].splitlines(keepends=True)[code.co_firstlineno - 1 :])
+    tree = Writer().visit(ast.parse("\n" * (code.co_firstlineno - 1) + textwrap.dedent("".join(lines))))
+    body = next(x for x in compile(tree, code.co_filename, "exec").co_consts if _is_named(x, code.co_name))
+    return FunctionType(body, method.__globals__ | functions)
+
+
+def _is_named(constant: object, name: str) -> bool:
+    return isinstance(constant, CodeType) and constant.co_name == name
