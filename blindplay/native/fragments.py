@@ -25,13 +25,12 @@ class Unoptimised(JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
-    def _optimize_final_module(self) -> None: ...
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
+        """What it calls is linked once, by the kernel, and not again at each level of calls."""
         self._finalized = True
 
 
-class Gatherless(JITCodeLibrary):
+class KernelLibrary(JITCodeLibrary):
     def add_ir_module(self, module: Any) -> None:
         # LLVM takes x86's gathers and scatters for cheap, but a loop over listed agents is faster without them.
         if "+avx2" in (features := self._codegen._tm_features):
@@ -39,10 +38,23 @@ class Gatherless(JITCodeLibrary):
                 set.add(function.attributes, f'"target-features"="{features},+prefer-no-gather,+prefer-no-scatter"')
         super().add_ir_module(module)
 
+    def finalize(self) -> None:
+        found: dict[Any, None] = {}
+
+        def visit(library: Any) -> None:
+            for callee in library._linking_libraries if library is self or isinstance(library, Unoptimised) else ():
+                if callee not in found:
+                    visit(callee)
+                    found[callee] = None
+
+        visit(self)
+        self._linking_libraries = list(found)[::-1]  # the linker drops a function that nothing calls yet
+        super().finalize()
+
 
 class Whole(Compiler):
     def compile_extra(self, function: Any) -> Any:
-        self.state.library = Gatherless(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library = KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
         return super().compile_extra(function)
 
