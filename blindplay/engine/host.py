@@ -61,9 +61,11 @@ class Host:
     def verify(self, _: None) -> InputError | None:
         """Whether its agents have shared anything. Raised here, an error would arrive wrapped in Ray's trace."""
         try:
-            return self.shared.verify() if self.shared else None
+            if self.shared:
+                self.shared.verify()
         except InputError as error:
             return error
+        return None
 
     def state(self, names: tuple[str, ...]) -> dict[str, Any]:
         """Fields of the agents as [trial, agent, ...]. This is for the experimenter, once the trials are over."""

@@ -76,7 +76,7 @@ class Mailbox:
         }
         layout = Layout(Packer, given | sections | contents.given)
         row = layout.allocate()
-        self._run, self._data = Kernel(layout, layout).bind(row, row), memoryview(data[:room].view(np.uint8))
+        self._run, self._data = Kernel(layout, layout).bind(row, row), data[:room].view(np.uint8).data
 
     def write(self, job: int, playing: int = 0) -> bytes:
         """Empty if every agent rests."""
