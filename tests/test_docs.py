@@ -5,6 +5,7 @@ command must succeed and, if output is shown, print exactly that, apart from tim
 """
 
 import doctest
+import inspect
 import re
 import runpy
 import shlex
@@ -12,10 +13,11 @@ from pathlib import Path
 
 import pytest
 
+import blindplay
 from blindplay.cli.main import main
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'^```(\w*)(?: title="(.*?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 
 
@@ -41,7 +43,7 @@ def follow(text, capsys):
                 assert not shown or words(capsys.readouterr().out) == words(shown)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_the_examples_work_and_the_links_lead_somewhere(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")
@@ -66,3 +68,20 @@ def test_a_wrong_example_is_caught(block, capsys):
 def test_the_reference_is_current():
     script = runpy.run_path(str(ROOT / "scripts/reference.py"))
     assert script["PAGE"].read_text(encoding="utf-8") == script["page"](), "run scripts/reference.py"
+
+
+def test_the_api_page_has_every_public_name():
+    text = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    assert [name for name in blindplay.__all__ if f"`{name}`" not in text] == []
+
+
+def unnamed_parameters(function):
+    text = function.__doc__ or ""
+    return [name for name in inspect.signature(function).parameters if not re.search(rf"`{name}`|  {name}: ", text)]
+
+
+def test_public_functions_name_their_parameters():
+    public = {name: getattr(blindplay, name) for name in blindplay.__all__}
+    lacking = {name: unnamed_parameters(one) for name, one in public.items() if inspect.isfunction(one)}
+    assert "run" in lacking and {name: names for name, names in lacking.items() if names} == {}
+    assert unnamed_parameters(lambda game: None) == ["game"]
