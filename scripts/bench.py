@@ -18,66 +18,54 @@ from rich.console import Console
 from rich.table import Table
 
 BASELINES = Path(__file__).parent / "baselines"
-Q_SIX = "six-actions --rule q-learning:cooling=0.125,initial=12 --trials 1000 --rounds 20000"
 
 
 class Workload(NamedTuple):
     name: str
     ours: str  # the arguments of `blindplay run`
     peer: str
-    theirs: str  # a script in `baselines`, and its arguments
+    theirs: str  # a script in `baselines` with its arguments, or other arguments of `blindplay run`
     target: float
     needs: str = "numpy"
 
 
+def dispersion(rule: str, n: int, trials: int, more: str = "") -> str:
+    return f"dispersion:n={n} --rule {rule} --trials {trials} {more}"
+
+
+FREEZE, BASIC, FREE = (dispersion(rule, 1000, 1000) for rule in ("freeze", "basic-simple", "communication-free"))
+Q_100 = dispersion("q-learning:temperature=0.01", 100, 200)
+Q_SIX = "six-actions --rule q-learning:cooling=0.125,initial=12 --trials 1000 --rounds 20000"
+URN, HAND_URN = "six-actions --rule urn", "numba_urn.py 100000000"
+FREEZE_ACTORS = dispersion("freeze", 8, 1000, "--placement actors")
+Q_ACTORS, RAY = dispersion("q-learning", 8, 1, "--stop never --rounds 5000 --placement actors"), "ray_per_agent.py 8 60"
+MILLION = dispersion("basic-simple", 10**6, 10)
+BANDITS = "bandits:n=6,k=9 --trials 1000 --rounds 5000 --metric cumulative-regret --rule"
+MINORITY = "minority:n=255,memory=8,history=random --rule strategy-tables --trials 40 --rounds 102400 --burn-in 51200"
+COLOURING = "colouring:n=200,edges=1000,k=8,seed=0 --rule communication-free:spread=others --trials 5000"
+PRICING = "pricing --rule state-q-learning --metric profit-gain --trials 30"
+LOSS = " --loss 0.05"
+
 WORKLOADS = [
-    Workload(
-        "freeze, n=1,000",
-        "dispersion:n=1000 --rule freeze --trials 1000",
-        "NumPy",
-        "numpy_dispersion.py freeze 1000 1000",
-        7,
-    ),
-    Workload(
-        "basic-simple, n=1,000",
-        "dispersion:n=1000 --rule basic-simple --trials 1000",
-        "NumPy",
-        "numpy_dispersion.py basic-simple 1000 1000",
-        8,
-    ),
-    Workload(
-        "Q-learning, n=100",
-        "dispersion:n=100 --rule q-learning:temperature=0.01 --trials 200",
-        "NumPy",
-        "numpy_dispersion.py q-learning 100 200",
-        8,
-    ),
+    Workload("freeze, n=1,000", FREEZE, "NumPy", "numpy_dispersion.py freeze 1000 1000", 8),
+    Workload("basic-simple, n=1,000", BASIC, "NumPy", "numpy_dispersion.py basic-simple 1000 1000", 10),
+    Workload("Q-learning, n=100", Q_100, "NumPy", "numpy_dispersion.py q-learning 100 200", 10),
     Workload("Q-learning, six actions", Q_SIX, "JAX", "jax_q_learning.py 1000 20000", 4, "jax"),
-    Workload(
-        "urn, 10^8 rounds",
-        "six-actions --rule urn --trials 1 --rounds 100000000",
-        "hand-fused",
-        "numba_urn.py 100000000",
-        0.6,
-    ),
-    Workload(
-        "urn, 1,000 x 10^5 rounds",
-        "six-actions --rule urn --trials 1000 --rounds 100000",
-        "hand-fused",
-        "numba_urn.py 100000000",
-        0.9,
-    ),
-    Workload(
-        "freeze, n=8, actors",
-        "dispersion:n=8 --rule freeze --trials 1000 --placement actors",
-        "plain Ray",
-        "ray_per_agent.py 8 60",
-        200,
-    ),
-    Workload(
-        "freeze, n=100", "dispersion:n=100 --rule freeze --trials 1000", "Mesa", "mesa_freeze.py 100 100", 300, "mesa"
-    ),
+    Workload("urn, 10^8 rounds", f"{URN} --trials 1 --rounds 100000000", "hand-fused", HAND_URN, 0.6),
+    Workload("urn, 1,000 x 10^5 rounds", f"{URN} --trials 1000 --rounds 100000", "hand-fused", HAND_URN, 0.9),
+    Workload("freeze, n=100", dispersion("freeze", 100, 1000), "Mesa", "mesa_freeze.py 100 100", 300, "mesa"),
     Workload("Q-learning, six actions", Q_SIX, "OpenSpiel", "openspiel_q_learning.py 20000", 2000, "pyspiel"),
+    Workload("selfish-ucb", f"{BANDITS} selfish-ucb", "NumPy", "numpy_bandits.py selfish 5000 1000", 2.5),
+    Workload("mc-top-m", f"{BANDITS} mc-top-m", "NumPy", "numpy_bandits.py mctopm 5000 1000", 3),
+    Workload("minority, n=255", f"{MINORITY} --metric volatility", "NumPy", "numpy_minority.py random 255 8 392", 1.5),
+    Workload("colouring", COLOURING, "NumPy", "numpy_colouring.py 200 1000 8 5000", 4),
+    Workload("pricing", PRICING, "hand-fused", "numba_collusion.py 30", 0.7),
+    Workload("freeze, n=8, actors", FREEZE_ACTORS, "plain Ray", RAY, 1000),
+    Workload("Q-learning, n=8, one trial, actors", Q_ACTORS, "plain Ray", RAY, 8),
+    Workload("basic-simple, n=10^6, pooled", f"{MILLION} --placement pooled", "fused", MILLION, 1 / 3),
+    Workload("basic-simple, 5% loss", BASIC + LOSS, "no loss", BASIC, 0.33),
+    Workload("communication-free", FREE, "freeze", FREEZE, 0.2),
+    Workload("communication-free, 5% loss", FREE + LOSS, "freeze", FREEZE + LOSS, 0.2),
 ]
 
 
@@ -97,11 +85,19 @@ def rate(arguments: list[str], one_core: bool) -> float:
     return figures["agent_steps"] / figures["play_seconds"]
 
 
+def rate_of(text: str, one_core: bool) -> float:
+    first, *rest = text.split()
+    if first.endswith(".py"):
+        return rate([str(BASELINES / first), *rest], one_core)
+    fused = "--placement" not in rest
+    return rate(
+        ["-m", "blindplay", "run", first, *rest, "--json", *["--placement=fused", "--workers=1"] * fused], fused
+    )
+
+
 def compare(workload: Workload, repeats: int) -> tuple[float, float]:
     fused = "--placement" not in workload.ours
-    ours = ["-m", "blindplay", "run", *workload.ours.split(), "--json", *["--placement=fused", "--workers=1"] * fused]
-    script, *arguments = workload.theirs.split()
-    rates = [(rate(ours, fused), rate([str(BASELINES / script), *arguments], fused)) for _ in range(repeats)]
+    rates = [(rate_of(workload.ours, fused), rate_of(workload.theirs, fused)) for _ in range(repeats)]
     return max(own for own, _ in rates), max(other for _, other in rates)
 
 
@@ -117,7 +113,7 @@ def main() -> None:
             continue
         print(f"{workload.name} against {workload.peer}", file=sys.stderr)
         ours, theirs = compare(workload, args.repeats)
-        verdict = f"{workload.target:g}x" + ("" if ours / theirs >= workload.target else " missed")
+        verdict = f"{workload.target:,.4g}x" + ("" if ours / theirs >= workload.target else " missed")
         table.add_row(workload.name, workload.peer, f"{theirs:.3g}", f"{ours:.3g}", f"{ours / theirs:,.2f}x", verdict)
     Console(width=100).print(table)
 
