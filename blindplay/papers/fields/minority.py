@@ -111,7 +111,7 @@ def random_histories(results: Results) -> Iterator[Finding]:
 @CHECKS.claim(
     "minority-real",
     "An independent NumPy program",
-    "With real histories the volatility is lower.",
+    f"The volatility of {AGENTS} agents, with P real histories.",
     value="0.320 and 0.493",
     criterion=CRITERION,
 )
