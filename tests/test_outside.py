@@ -13,7 +13,7 @@ from support import fused
 
 import blindplay
 from blindplay import Collided, InputError, Rule
-from blindplay.coordinator.check.rule import _Examination
+from blindplay.coordinator.check.rule import RuleExamination
 from blindplay.games.catalog import load_game
 from blindplay.rules.catalog import load_rule
 
@@ -124,7 +124,7 @@ class TakesTurns(Rule):
 
 @pytest.mark.parametrize(("rule", "relies"), [(TakesTurns, True), ("freeze", False)])
 def test_check_finds_an_undeclared_shared_clock(rule, relies):
-    examination = _Examination(load_rule(rule), [load_game(GAME)])
+    examination = RuleExamination(load_rule(rule), [load_game(GAME)])
     if relies:
         with pytest.raises(blindplay.RuleError, match='declare `knows = "clock"`'):
             examination.clock()

@@ -1,12 +1,14 @@
 """Before a user's code first runs: refuses it if it cheats, and finds out whether it may be played compiled."""
 
-import re
+from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import FunctionType
 from typing import Any
 
+from blindplay.coordinator.conformance import refuse_broken
 from blindplay.coordinator.interrupts import interruptible
+from blindplay.coordinator.obstacles import in_words, obstacle_of
 from blindplay.coordinator.probe import difference, repeats, silenced
 from blindplay.engine.experiment import Experiment, Group
 from blindplay.engine.host import Host
@@ -17,7 +19,7 @@ from blindplay.protocols.errors import InputError, Uncompilable
 from blindplay.protocols.identity import SETUP, examine
 from blindplay.protocols.inspection import names_in, reached
 from blindplay.protocols.kinds import is_builtin
-from blindplay.protocols.outside import refuse_outside
+from blindplay.protocols.outside import refuse_kept_generators, refuse_outside
 
 DEBUGGING = {"print", "breakpoint"}
 
@@ -55,6 +57,10 @@ def vet(experiment: Experiment, placement: str = "fused") -> Experiment:
     parts, compiled = list(_parts(experiment)), []
     for part in parts:
         _refuse_cheat(part, part.group(experiment))
+    for one in (experiment.game, *experiment.metrics):
+        if label := experiment.user_classes.get(type(one)):
+            refuse_kept_generators(label, one, experiment.traits.played)
+    refuse_broken(experiment)
     for part in parts:
         if obstacle := _compile(experiment, part):
             experiment = part.marked(experiment, obstacle)
@@ -80,7 +86,8 @@ def refuse_unrepeatable(experiment: Experiment) -> None:
 def interpreted_notes(experiment: Experiment) -> list[str]:
     reasons = {f"rule {x.plan.definition.name}": x.plan.obstacle for x in experiment.groups if x.plan.obstacle}
     if experiment.obstacle:
-        reasons[f"the referee, with {' and '.join(experiment.user_classes.values())},"] = experiment.obstacle
+        names = list(experiment.user_classes.values())
+        reasons[names[0] if len(names) == 1 else f"the referee, with {' and '.join(names)},"] = experiment.obstacle
     return [f"{name} runs interpreted, and so far more slowly, because {why}" for name, why in reasons.items()]
 
 
@@ -123,33 +130,8 @@ def _compile(experiment: Experiment, part: _Part) -> str:
     except InputError:
         raise
     except Uncompilable as error:
-        return error.reason
+        return in_words(error.reason)
     except Exception as error:  # numba raises many kinds
-        return _obstacle(error, part.played, list(part.classes))
+        values = [group.values] if group else [vars(one) for one in (experiment.game, *experiment.metrics)]
+        return obstacle_of(error, part.played, list(part.classes), ChainMap(*map(dict, values)))
     return ""
-
-
-def _obstacle(error: Exception, played: Sequence[Any], classes: list[type]) -> str:
-    """Why numba refused, in a sentence."""
-    text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
-    files = {function.__code__.co_filename for function in played if not is_builtin(function)}
-    lines = [
-        line for file, line in re.findall(r'(?:File "|at )(\S.*?)(?:", line | \()(\d+)', text) if _among(file, files)
-    ]
-    where = f" (line {lines[0]})" if lines else ""
-    if found := re.search(
-        r"(?:Unknown attribute|Cannot resolve setattr: \(\S+\)\.) ?'?(\w+)'?(?: of type (\w+))?", text
-    ):
-        if found[2] is None or found[2].startswith(tuple(cls.__name__ for cls in classes)):
-            return f"self.{found[1]} is not declared as an int, a float, a bool or an array{where}"
-        return f"compiled code has no `.{found[1]}` there{where}"
-    if found := re.search(r"Untyped global name '(\w+)'", text):
-        return f"compiled code cannot use `{found[1]}`{where}"
-    if found := re.search(r"self\.\w+ (cannot be assigned|is declared as).*", text):
-        return found[0] + where
-    return f"it uses Python that numba cannot compile{where}"
-
-
-def _among(file: str, files: set[str]) -> bool:
-    """Numba shortens paths."""
-    return any(known.endswith(file.lstrip("./")) for known in files)

@@ -7,6 +7,7 @@ import numpy as np
 
 from blindplay.engine.experiment import Experiment, Group
 from blindplay.native.layout import Layout, Rows
+from blindplay.protocols.channel import Misfit
 from blindplay.protocols.definition import explain
 from blindplay.protocols.errors import BlindplayError, RuleError
 from blindplay.protocols.kinds import is_builtin, place
@@ -28,16 +29,19 @@ def referee_error(experiment: Experiment, error: BaseException, trial: int, roun
     owners = experiment.user_classes
     if not owners:
         return error
+    if isinstance(error, Misfit):
+        return at_play(BlindplayError(f"{error} in round {round} of trial {trial}"), trial, round)
     running = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)]
     own = [{_code(x) for base in cls.__mro__ if not is_builtin(base) for x in vars(base).values()} for cls in owners]
     found = [name for code in running for name, codes in zip(owners.values(), own, strict=True) if code in codes]
     who = found[-1] if found else " or ".join(owners.values())
-    message = f"{who} failed in round {round} of trial {trial}: {explain(error)}{place(error)}"
+    when = f"in round {round}" if round else "at the start"
+    message = f"{who} failed {when} of trial {trial}: {explain(error)}{place(error)}"
     return at_play(BlindplayError(message), trial, round)
 
 
 def _code(member: Any) -> Any:
-    return getattr(getattr(member, "__func__", member), "__code__", None)
+    return getattr(getattr(member, "__func__", getattr(member, "fget", member)), "__code__", None)
 
 
 def explain_agent(agent: Any, error: BaseException) -> str:

@@ -14,7 +14,7 @@ from blindplay.engine.role import NONE, Role
 from blindplay.engine.team import Team, TeamSettings
 from blindplay.engine.team_referee import TeamReferee, TeamRefereeSettings
 from blindplay.native.layout import Layout, Many
-from blindplay.protocols.channel import noise_of, unchanged
+from blindplay.protocols.channel import fitted, noise_of, unchanged
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import dtype_of, shape_of
 from blindplay.protocols.game import Game
@@ -47,8 +47,8 @@ def messages_layout(role: Role, experiment: Experiment | None = None) -> Layout:
             settings = replace(
                 settings,
                 code=experiment.code_of(channel),
-                read=channel.read,
-                blur=noise_of(channel) or unchanged,
+                read=fitted(channel, channel.read),
+                blur=fitted(channel, noise_of(channel) or unchanged),
                 salt=zlib.crc32(channel.name.encode()),
                 cappable=channel.cappable,
                 names_actions=channel.names_actions,

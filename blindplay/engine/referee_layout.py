@@ -7,6 +7,7 @@ import numpy as np
 
 from blindplay.engine.experiment import Experiment
 from blindplay.engine.layouts import is_watched
+from blindplay.engine.lists import as_tables
 from blindplay.engine.meter import Meter, MeterSettings
 from blindplay.engine.record import Record, Trace
 from blindplay.engine.referee import NEVER, Referee, RefereeSettings
@@ -16,7 +17,7 @@ from blindplay.engine.watchlist import Watchlist
 from blindplay.native.layout import SCALARS, Layout
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Ints, shape_of
-from blindplay.protocols.inspection import arguments, field_hints
+from blindplay.protocols.inspection import arguments, field_hints, helpers
 from blindplay.protocols.play import Play
 from blindplay.protocols.specs import scalar
 from blindplay.protocols.streams import multiply
@@ -41,11 +42,14 @@ def _guest(experiment: Experiment, kind: str, instance: Any, state: dict[str, An
     """A game or a metric, laid out as a rule is. `state` declares the fields that the engine keeps in it."""
     cls, traits = type(instance), experiment.traits
     shared = {name: x for base in cls.__mro__[::-1] for name, x in vars(base).items() if name[0] != "_"}
-    values = {name: x for name, x in shared.items() if isinstance(x, int | float | np.ndarray)} | vars(instance)
+    values = {name: x for name, x in shared.items() if isinstance(x, int | float | np.ndarray | list | tuple)}
+    values |= vars(instance)
     values = {name: scalar(x) if isinstance(x, np.generic) else x for name, x in values.items()}
+    values |= {} if experiment.obstacle else as_tables(values, traits)
     used = {name: type(x) for name, x in values.items() if name in traits.mentioned}
     try:
         declared = {name: hint for name, hint in field_hints(cls).items() if name not in values or shape_of(hint)}
+        declared = {name: hint for name, hint in declared.items() if name not in helpers(cls)}
         preset = {name for name in assignments_of(cls, traits.played) if used.get(name) in SCALARS}
         used |= {name: float for name in preset if field_hints(cls).get(name) is float}
         values |= {name: used[name](values[name]) for name in preset}

@@ -8,7 +8,7 @@ from types import FunctionType
 from blindplay.protocols.channel import Channel
 from blindplay.protocols.fields import shape_of
 from blindplay.protocols.game import Game
-from blindplay.protocols.inspection import arguments, assignments, field_hints, names_in, reached
+from blindplay.protocols.inspection import arguments, assignments, field_hints, helpers, names_in, reached
 from blindplay.protocols.kinds import is_builtin
 from blindplay.protocols.metric import Metric
 from blindplay.protocols.play import Play
@@ -51,7 +51,8 @@ _builtin_traits = cache(_traits)
 
 def code_of(cls: type, played: Sequence[FunctionType]) -> list[FunctionType]:
     """The methods of a class that run during play, and their helpers."""
-    return reached([code for code in (getattr(cls, name, None) for name in dir(cls)) if _is_among(code, played)], [cls])
+    members = [*(getattr(cls, name, None) for name in dir(cls)), *helpers(cls).values()]
+    return reached([code for code in members if _is_among(code, played)], [cls])
 
 
 def _is_among(code: object, played: Sequence[FunctionType]) -> bool:

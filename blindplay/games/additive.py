@@ -84,6 +84,12 @@ class Additive(Game):
     def bounds(self) -> tuple[float, float]:
         return float(self.matrices.min(2).sum(0).min()), float(self.matrices.max(2).sum(0).max())
 
+    def bounds_with_absence(self) -> tuple[float, float]:
+        own = np.eye(self.n, dtype=bool)  # any other agent may give nothing
+        low, high = self.matrices.min(2), self.matrices.max(2)
+        low, high = np.where(own, low, low.clip(max=0)), np.where(own, high, high.clip(min=0))
+        return float(low.sum(0).min()), float(high.sum(0).max())
+
     def best_welfare(self, present: int | None = None) -> float:
         return float(self.matrices.sum(1).max(1).sum()) if present in (None, self.n) else math.nan
 

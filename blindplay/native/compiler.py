@@ -11,7 +11,7 @@ from typing import Any
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import overload_method, register_model
+from numba.extending import overload_attribute, overload_method, register_model
 
 from blindplay.native import intrinsics
 from blindplay.native.cache import KernelCache
@@ -22,7 +22,7 @@ from blindplay.native.settings import Settings, specialised
 from blindplay.native.views import View, ViewModel
 from blindplay.protocols import streams
 from blindplay.protocols.identity import identify
-from blindplay.protocols.inspection import is_library, methods, names_in
+from blindplay.protocols.inspection import helpers, is_library, methods, names_in
 
 _views: dict[str, View] = {}
 _helpers: dict[str, Any] = {}
@@ -92,7 +92,22 @@ def _view(layout: Layout, fixed: bool) -> View:
             faithful = bool(layout.guest) and _is_users(method)
             register = overload_method(kind, name, strict=False, jit_options=_options(bool(layout.guest), faithful))
             register(_chooser(method, layout.settings, key, faithful))
+        for name, helper in helpers(layout.cls).items():
+            if isinstance(inspect.getattr_static(layout.cls, name), property):
+                register = overload_attribute(kind, name, strict=False, jit_options=_options(True, True))
+                register(_chooser(helper, None, key, True))
+            else:
+                register = overload_method(kind, name, strict=False, jit_options=_options(True, False))
+                register(_chooser(_without_self(helper), None, key + name, False))
     return _views[key]
+
+
+def _without_self(helper: FunctionType) -> Any:
+    def static(self: Any, *values: Any) -> Any:
+        return helper(*values)
+
+    static.__module__ = helper.__module__  # so that the helper does not count as a library's
+    return static
 
 
 def _chooser(method: FunctionType, settings: Settings | None, key: str, faithful: bool) -> Callable[..., FunctionType]:

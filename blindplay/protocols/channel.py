@@ -1,11 +1,12 @@
 """The interface of a channel: what an agent may learn after a round, and how a reading goes wrong under noise."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, ClassVar
 
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.inspection import arguments, is_read
-from blindplay.protocols.kinds import built_in, forget_inherited, is_builtin
+from blindplay.protocols.kinds import built_in, defined_at, forget_inherited, is_builtin
 from blindplay.protocols.play import Play
 from blindplay.protocols.specs import one_of
 from blindplay.protocols.streams import Rng
@@ -99,11 +100,49 @@ def find_channel(what: str, channel: Any) -> type[Channel]:
         raise InputError(f"channel {name}: write `read(game, play, seat, index)`, as a @staticmethod")
     if len(arguments(channel.blur)) != 4:
         raise InputError(f"channel {name}: write `blur(value, noise, k, rng)`, as a @staticmethod")
+    if channel.local and channel.read is not next(base for base in channel.__mro__ if is_builtin(base)).read:
+        raise InputError(f"channel {name} declares `local`, which only blindplay's own may; take it out")
     one_of(f"dtype of channel {name}", channel.dtype, DTYPES)
     one_of(f"kind of entries of channel {name}", channel.entries, ENTRIES[: 4 + hasattr(channel, "width")])
     if channel.public and (channel.entries in ("sample", "own") or is_read(channel.read, arguments(channel.read)[2])):
         raise InputError(f"channel {name} is declared public, but what it gives depends on the seat")
     return channel
+
+
+def holds(channel: type[Channel]) -> tuple[int, int, str]:
+    """The least and the greatest entry, unless entries are floats, and what they are in words."""
+    if channel.dtype == "bool":
+        return 0, 1, "True or False"
+    most = 2**31 - 1 if channel.dtype == "int32" else 2**63 - 1
+    return -most, most, "a float" if channel.dtype == "float64" else f"a whole number of {channel.dtype[3:]} bits"
+
+
+class Misfit(ValueError):
+    """A channel gave a value that its dtype does not hold. The message names the channel."""
+
+
+@lru_cache(maxsize=64)
+def fitted(channel: type[Channel], function: Callable[..., Any]) -> Callable[..., Any]:
+    """Its `read` or `blur`, made to raise where a value would otherwise be rounded or cut off to fit the dtype."""
+    if is_builtin(channel) or channel.dtype == "float64":
+        return function
+    low, high, words = holds(channel)
+    message = (
+        f"channel {channel.name} is declared to give {words}, but `{function.__name__}`{defined_at(function)} "
+        "gave another value"
+    )
+
+    def whole(first: Any, second: Any, third: Any, fourth: Any) -> int:
+        value = function(first, second, third, fourth)
+        if value is None or not low <= value <= high or value != int(value):
+            raise Misfit(message)
+        return int(value)
+
+    def truth(first: Any, second: Any, third: Any, fourth: Any) -> bool:
+        return whole(first, second, third, fourth) == 1
+
+    whole.__module__ = truth.__module__ = function.__module__  # so that the compiler does not take it for a library's
+    return truth if channel.dtype == "bool" else whole
 
 
 def noise_of(channel: type[Channel]) -> Callable[..., Any] | None:

@@ -13,7 +13,7 @@ from blindplay.protocols.channel import find_channel
 from blindplay.protocols.errors import BlindplayError, InputError, unknown
 from blindplay.protocols.fields import Between, shape_of
 from blindplay.protocols.identity import SETUP, Identity, examine, identify, members
-from blindplay.protocols.inspection import assignments, field_hints, methods, names_in, reachable, reached
+from blindplay.protocols.inspection import assignments, field_hints, helpers, methods, names_in, reachable, reached
 from blindplay.protocols.outside import SharedState
 from blindplay.protocols.rule import KNOWLEDGE, Rule
 from blindplay.protocols.specs import flag, format_spec, one_of, real, whole
@@ -74,7 +74,7 @@ class Definition:
     @cached_property
     def played(self) -> list[FunctionType]:
         """The code that runs during play."""
-        own = [method for name, method in methods(self.cls).items() if name != "prepare"]
+        own = [method for name, method in (methods(self.cls) | helpers(self.cls)).items() if name not in SETUP]
         return reachable([*own, *(methods(self.summary).values() if self.summary else ())])
 
     @cached_property

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, get_args, get_origin
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,10 +48,9 @@ def dtype_of(hint: Any) -> str | None:
 
 
 def blank_state(instance: Any) -> dict[str, Any]:
-    """Zeros for its arrays that are declared with a shape, and for its declared numbers that have no value."""
+    """Zeros for its arrays that are declared with a shape, and for its other declared fields that have no value."""
     hints = field_hints(type(instance))
-    numbers = {
-        name: hint() for name, hint in hints.items() if hint in (int, float, bool) and not hasattr(instance, name)
-    }
+    kinds = {name: get_origin(hint) or hint for name, hint in hints.items() if not hasattr(instance, name)}
+    numbers = {name: kind() for name, kind in kinds.items() if kind in (int, float, bool, str, list, dict, set)}
     shapes = {name: shape for name, hint in hints.items() if (shape := shape_of(hint))}
     return numbers | {name: np.zeros(shape(instance), dtype_of(hints[name])) for name, shape in shapes.items()}

@@ -55,6 +55,9 @@ class Game:
         if cls.goal == EQUILIBRIUM:  # type: ignore[comparison-overlap]
             claims += ["at_goal", "goal"]
         forget_inherited(cls, Game, ["payoff"], claims)
+        forget_inherited(cls, Game, ["start", "update"], ["scratch"])
+        forget_inherited(cls, Game, ["payoff", "realised", "bounds"], ["bounds_with_absence"])
+        forget_inherited(cls, Game, ["welfare"], ["best_welfare"])
         forget_inherited(cls, Game, ["at_goal"], ["goal"])
         forget_inherited(cls, Game, ["realised"], ["bounds", "payoff_channel"])
 
@@ -101,6 +104,10 @@ class Game:
     def bounds(self) -> tuple[float, float] | None:
         """The least and the greatest payoff that an agent can hear, for the rules that must know them."""
         return None
+
+    def bounds_with_absence(self) -> tuple[float, float] | None:
+        """The same, for a run in which agents crash or join late."""
+        return self.bounds()
 
     def facts(self) -> dict[str, Any]:
         """Numbers that a rule may know of this game, by the names under which it declares them in `knows`."""
@@ -193,7 +200,9 @@ class Game:
         for size in "nk":
             if not hasattr(self, size):
                 raise InputError(f"game {cls.__name__} must set self.n (its agents) and self.k (their actions)")
-            setattr(self, size, whole(f"{size} of game {cls.__name__}", getattr(self, size), 1, MAX_SIZE))
+            vars(self)[size] = whole(f"{size} of game {cls.__name__}", getattr(self, size), 1, MAX_SIZE)
+        if cls.scratch and not any(vars(base).get("scratch") for base in cls.__mro__ if is_builtin(base)):
+            raise InputError(f"game {cls.__name__} sets `scratch`, which only blindplay's own games may; rename it")
         if cls.payoff is Game.payoff:
             raise InputError(f"game {cls.__name__} has no `payoff(self, play, seat, action)` method")
         for name, form in FORMS.items():

@@ -21,6 +21,7 @@ import numpy as np
 
 from blindplay.protocols.inspection import closure, field_hints, is_installed, modules_read, names_in, reads
 from blindplay.protocols.kinds import is_builtin
+from blindplay.protocols.readers import PACKAGES, READING_NAMES, REFLECTING_NAMES, REFLECTION, is_reader
 from blindplay.protocols.rule import Rule
 from blindplay.protocols.source import bytecode, source
 
@@ -32,12 +33,6 @@ _BOOKKEEPING = {
     *("__module__", "__doc__", "__dict__", "__weakref__", "__firstlineno__", "__static_attributes__", "_abc_impl"),
     *("__annotations__", "__annotate__", "__annotate_func__", "__annotations_cache__", "__slotnames__"),
 }
-# Ways to reach what is not in the code: files, the environment, and variables whose names are worked out.
-_OUTSIDE_PACKAGES = {"os", "posix", "posixpath", "genericpath", "io", "_io", "glob", "gzip", "subprocess", "socket"}
-_OUTSIDE_PACKAGES |= {"sqlite3", "_sqlite3", "shelve", "urllib", "requests", "importlib", "inspect", "ctypes"}
-_OUTSIDE_FUNCTIONS = {"eval", "exec", "globals", "__import__", "input", "open", "load", "memmap", "_getframe"}
-_OUTSIDE_NAMES = {"read_text", "read_bytes", "read_csv", "loadtxt", "genfromtxt", "fromfile", "environ", "getenv"}
-_OUTSIDE_NAMES |= {"__doc__", "__globals__"}
 
 
 class Identity(NamedTuple):
@@ -269,7 +264,7 @@ class _Walk:
             for module in modules_read(function):
                 self.uses(module)
             outside = [name for name, value in used.items() if _is_outside(value)]
-            for name in outside or sorted(_OUTSIDE_NAMES.intersection(names_in(function))):
+            for name in outside or sorted((READING_NAMES | REFLECTING_NAMES).intersection(names_in(function))):
                 self.doubt(f"what `{name}` gives")
                 used.pop(name, None)
         return self.all(text, function.__defaults__, function.__kwdefaults__, vars(function), used)
@@ -289,8 +284,7 @@ def _is_memo(cls: type, name: str) -> bool:
 
 def _is_outside(value: Any) -> bool:
     if isinstance(value, ModuleType):
-        return _package(value.__name__) in _OUTSIDE_PACKAGES or value in (sys, builtins)
+        return _package(value.__name__) in PACKAGES or value in (sys, builtins)
     if callable(value) and (name := _public_name(value)) and is_installed(name[0]):
-        reader = name[1] in _OUTSIDE_FUNCTIONS | _OUTSIDE_NAMES or name[1].startswith(("read_", "scan_"))
-        return reader or _package(name[0]) in _OUTSIDE_PACKAGES
+        return is_reader(name[1]) or name[1] in REFLECTION or _package(name[0]) in PACKAGES
     return value is sys.modules or isinstance(value, ImportError)

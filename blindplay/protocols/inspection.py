@@ -7,6 +7,7 @@ import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import pairwise
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, ClassVar, get_origin, get_type_hints
 
@@ -19,6 +20,7 @@ _LOADS = {
     "LOAD_CLASSDEREF",
     "LOAD_FROM_DICT_OR_DEREF",
 }
+_STORES = {"STORE_ATTR", "STORE_SUBSCR", "STORE_SLICE"}
 
 
 def is_library(value: Any, user: Any) -> bool:
@@ -41,6 +43,15 @@ def is_installed(module: str) -> bool:
 def methods(cls: type) -> dict[str, FunctionType]:
     found = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
     return {name: value for name, value in found.items() if isinstance(value, FunctionType) and name[:2] != "__"}
+
+
+def helpers(cls: type) -> dict[str, FunctionType]:
+    """The functions behind the static methods and the properties of a user's class."""
+    found = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
+    wrapped = {name: x for name, x in found.items() if isinstance(x, staticmethod | property)}
+    plain = {name: x.fget if isinstance(x, property) else x.__func__ for name, x in wrapped.items()}
+    functions = {name: x for name, x in plain.items() if isinstance(x, FunctionType)}
+    return {name: x for name, x in functions.items() if not (x.__module__ or "").startswith("blindplay.")}
 
 
 def field_hints(cls: type) -> dict[str, Any]:
@@ -73,6 +84,20 @@ def assignments(function: FunctionType) -> set[str]:
     """The attributes that it assigns."""
     steps = (step for code in code_objects(function.__code__) for step in dis.get_instructions(code))
     return {step.argval for step in steps if step.opname == "STORE_ATTR"}
+
+
+def stores(function: FunctionType, variable: str) -> Iterator[tuple[str, int]]:
+    """Each field that it assigns as in `variable.field = ...` or `variable.field[i] += ...`, with the line."""
+    for code in code_objects(function.__code__):
+        steps = instructions(code)
+        fields = {  # by where the variable stands in the source, which is where the whole target begins
+            load.positions[::2]: use.argval
+            for load, use in pairwise(step for step in steps if step.opname != "COPY")
+            if load.positions and load.opname[:4] == "LOAD" and load.argval == variable and "ATTR" in use.opname
+        }
+        for step in steps:
+            if step.opname in _STORES and step.positions and None not in (start := step.positions[::2]):
+                yield from [(fields[start], start[0] or 0)] if start in fields else []
 
 
 def closure(function: FunctionType) -> dict[str, Any]:
@@ -166,7 +191,7 @@ def is_read(function: Any, argument: str) -> bool:
 
 def reached(roots: list[Any], classes: list[type]) -> list[FunctionType]:
     """The functions with their helpers, and every method of these classes that any of them mentions."""
-    tables, found = [methods(cls) for cls in classes], reachable(roots)
+    tables, found = [methods(cls) | helpers(cls) for cls in classes], reachable(roots)
     for function in found:
         called = [table[name] for name in names_in(function) for table in tables if name in table]
         found += [helper for helper in reachable(called) if helper not in found]

@@ -38,6 +38,14 @@ def forget_inherited(cls: type, base: type, methods: Sequence[str], claims: Sequ
                 setattr(cls, name, vars(base)[name])
 
 
+def defined_at(function: Any, line: int = 0) -> str:
+    """Where a user's function begins, or this line of it, in the form of `place`."""
+    code = getattr(function, "__code__", None)
+    if code is None or is_builtin(function) or code.co_filename[0] == "<":
+        return ""
+    return f" ({Path(code.co_filename).name}, line {line or code.co_firstlineno})"
+
+
 def place(error: BaseException) -> str:
     """The last line of the user's own code that ran, if the code was interpreted."""
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):

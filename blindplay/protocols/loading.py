@@ -41,9 +41,7 @@ def load_class(file: str | os.PathLike[str], name: str, base: type[T]) -> type[T
     travel to workers by value.
     """
     kind, file = base.__name__.lower(), os.fspath(file)
-    module = _run_file(file, kind)
-    classes = {key: x for key, x in vars(module).items() if isinstance(x, type) and issubclass(x, base)}
-    own = {key: cls for key, cls in classes.items() if not cls.__module__.startswith("blindplay.")}
+    own = {key: cls for key, cls in load_classes(file, kind).items() if issubclass(cls, base)}
     if name:
         if name not in own:
             raise unknown(f"{kind} in {file}", name, own)
@@ -53,6 +51,12 @@ def load_class(file: str | os.PathLike[str], name: str, base: type[T]) -> type[T
     if (count := len(set(own.values()))) > 1:
         raise InputError(f"{file} defines {count} {kind}s: name one, as in {file}:{next(iter(own))}")
     return next(iter(own.values()))
+
+
+def load_classes(file: str, kind: str) -> dict[str, type]:
+    """The classes in a file, other than blindplay's own, by name. `kind` is what to call the file."""
+    classes = {key: x for key, x in vars(_run_file(file, kind)).items() if isinstance(x, type)}
+    return {key: cls for key, cls in classes.items() if not cls.__module__.startswith("blindplay.")}
 
 
 def _run_file(file: str, kind: str) -> ModuleType:

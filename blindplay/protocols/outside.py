@@ -11,14 +11,22 @@ import numpy as np
 
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.identity import examine
-from blindplay.protocols.inspection import code_objects, instructions, is_library, names_in, reads, references
+from blindplay.protocols.inspection import (
+    assignments,
+    code_objects,
+    instructions,
+    is_library,
+    names_in,
+    reads,
+    references,
+)
+from blindplay.protocols.kinds import defined_at
+from blindplay.protocols.readers import READING_NAMES, is_reader
 
 GENERATORS = (random.Random, np.random.Generator, np.random.RandomState, np.random.BitGenerator)
 SEEDED = (random.Random, np.random.default_rng, np.random.RandomState, np.random.SeedSequence, np.random.PCG64)
 ENTROPY = {"secrets", "uuid", "urandom", "getrandom", "SystemRandom"}
 CLOCKS = {"now", "utcnow", "today"}
-WORLD = {"input", "open", "getenv", "getpid", "times", "listdir", "stat", "exists", "load", "loadtxt", "read_csv"}
-WORLD_METHODS = {"environ", "read_text", "read_bytes", "write_text", "write_bytes"}
 
 
 def refuse_outside(label: str, played: Iterable[FunctionType], setup: Iterable[FunctionType] = ()) -> None:
@@ -83,17 +91,28 @@ def _world(function: FunctionType) -> str | None:
     names = set(names_in(function))
     for name, value in _used(function).items():
         origin = _origin(value, function)
-        if origin & WORLD or (origin & {"time", "timeit"} and "sleep" not in origin):
+        if any(map(is_reader, origin)) or (origin & {"time", "timeit"} and "sleep" not in origin):
             return name
         if (value is datetime.datetime or value is datetime.date) and names & CLOCKS:
             return name
-    return min(names & WORLD_METHODS, default=None)
+    return min(names & READING_NAMES, default=None)
 
 
 def _shares(label: str, name: str) -> InputError:
     return InputError(
         f"{label} changes `{name}`, which all agents in a process would share; keep state in fields of `self`"
     )
+
+
+def refuse_kept_generators(label: str, instance: Any, played: Iterable[FunctionType]) -> None:
+    """Each trial starts from a copy of a game or a metric, and so of any generator that it holds."""
+    for name, value in vars(instance).items():
+        users = [function for function in played if isinstance(value, GENERATORS) and name in names_in(function)]
+        if users and not any(name in assignments(function) for function in users):
+            raise InputError(
+                f"{label} draws from self.{name} in `{users[0].__name__}`{defined_at(users[0])}, which would give the "
+                "same numbers in every trial; use the `rng` that a game's `start`, `update` and `realised` are passed"
+            )
 
 
 class SharedState:

@@ -16,13 +16,21 @@ from blindplay.protocols.inspection import code_objects, instructions
 
 def source(code: CodeType) -> str:
     """Its source if that is what runs, which an edited file need not be. Otherwise its instructions."""
+    found = _text(code)
+    return f"{found} {sys.flags.optimize}" if found else _steps(code)  # that flag drops assertions
+
+
+def syntax(code: CodeType) -> ast.AST | None:
+    """None unless its source is what runs."""
+    return ast.parse(found) if (found := _text(code)) else None
+
+
+def _text(code: CodeType) -> str | None:
     try:
         text: bytes | str = Path(code.co_filename).read_bytes()
     except (OSError, ValueError):  # a notebook's cell
         text = "".join(linecache.getlines(code.co_filename))
-    if found := _sources_in(text).get((code.co_firstlineno, bytecode(code))):
-        return f"{found} {sys.flags.optimize}"  # which drops assertions
-    return _steps(code)
+    return _sources_in(text).get((code.co_firstlineno, bytecode(code)))
 
 
 def bytecode(code: CodeType) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 
 from blindplay.coordinator import placement as placing
 from blindplay.coordinator.backlog import family
+from blindplay.coordinator.conformance import refuse_broken
 from blindplay.coordinator.precision import Precision
 from blindplay.coordinator.ray_session import Node
 from blindplay.coordinator.setup import make_experiment
@@ -99,7 +100,7 @@ def check_fit(cells: Iterable[Cell], nodes: Sequence[Node]) -> None:
 def vet_cells(cells: Sequence[Cell]) -> list[Cell]:
     """Vets users' code on the smallest cell of each family, and carries the verdict over to the others."""
     obstacles: dict[Any, list[str]] = {}  # of the referee, and of each group
-    vetted = {}
+    vetted, rehearsed = {}, set()
     for cell in sorted(cells, key=lambda cell: cell.experiment.game.n):
         x = cell.experiment
         if not x.user_classes and all(group.plan.definition.builtin for group in x.groups):
@@ -107,10 +108,15 @@ def vet_cells(cells: Sequence[Cell]) -> list[Cell]:
         types = tuple(type(value) for group in x.groups for value in group.values.values())
         types += tuple(type(value) for one in (x.game, *x.metrics) for value in vars(one).values() if x.user_classes)
         kind = family(x), tuple(x.restrictions.active()), types, x.game.n == 1
+        parts = id(x.game), x.channels, tuple(map(type, x.metrics)), bool(x.restrictions.shock)
         if kind not in obstacles:
             with _naming(cell.title):
                 found = vet(x, cell.placement)
             obstacles[kind] = [found.obstacle, *(group.plan.obstacle for group in found.groups)]
+        elif parts not in rehearsed:  # `bounds`, say, may hold for one size and not for the next
+            with _naming(cell.title):
+                refuse_broken(x)
+        rehearsed.add(parts)
         if any(obstacles[kind]):
             pairs = zip(x.groups, obstacles[kind][1:], strict=True)
             groups = tuple(replace(group, plan=replace(group.plan, obstacle=why)) for group, why in pairs)

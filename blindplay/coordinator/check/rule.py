@@ -1,22 +1,17 @@
 """Tests that a rule keeps the promises that results rest on."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from blindplay.coordinator.interrupts import interruptible
-from blindplay.coordinator.run import play
-from blindplay.coordinator.setup import make_experiment
+from blindplay.coordinator.check.examination import ROUNDS, TRIALS, Examination, Tests
+from blindplay.coordinator.estimates import Moments
 from blindplay.coordinator.vetting import interpreted_notes, refuse_unrepeatable, vet
-from blindplay.coordinator.watcher import Watcher
-from blindplay.engine.experiment import Experiment
-from blindplay.engine.fused import play_fused
-from blindplay.engine.scores import Scores, scores_of
+from blindplay.engine.scores import Scores
 from blindplay.games.catalog import GameLike, load_game
 from blindplay.protocols.definition import Plan
-from blindplay.protocols.errors import BlindplayError, InputError, RuleError
+from blindplay.protocols.errors import InputError, RuleError
 from blindplay.protocols.game import Game
 from blindplay.rules.catalog import RuleLike, load_rule
 
@@ -29,53 +24,12 @@ FAMILIES = (
     ("el-farol:n=7", "el-farol:n=4,capacity=4", "el-farol:n=1"),
     ("colouring:n=5,edges=6,k=3", "colouring:n=7,edges=9,k=5", "colouring:n=3,edges=1,k=1"),
 )
-ROUNDS, TRIALS = 60, 40
-HARDSHIPS: dict[str, Any] = {"noise": 0.05, "delay": 2, "loss": 0.2, "idle": 0.1, "tremble": 0.02, "count_cap": 3}
-TURNOVER: dict[str, Any] = {"crash": 0.2, "crash_round": 20, "join": 0.2, "join_round": 10}
 MEASURES = {"welfare": "mean welfare", "at_goal": "share of trials at the goal"}
 LABEL_TRIALS, INTERPRETED_LABEL_TRIALS = 10_000, 400
 LABEL_ALARM = 5.5  # standard errors; an honest rule passes all comparisons but about once in 200,000 checks
 # Latecomers whose count of rounds is off by 420 agree with the others on every period up to 7, and by 421 on none.
 LATENESS, CLOCK_TRIALS, INTERPRETED_CLOCK_TRIALS = 420, 500, 20
 AGEING = 0.02  # how much of a result one round more of age may explain
-
-
-class Finding(NamedTuple):
-    test: str
-    passed: bool
-    detail: str
-
-
-@dataclass(frozen=True)
-class Checkup:
-    """True if every test passed. Tests stop at the first failure, since later ones would fail for the same cause."""
-
-    rule: str
-    findings: tuple[Finding, ...]
-
-    def __bool__(self) -> bool:
-        return all(finding.passed for finding in self.findings)
-
-    def __repr__(self) -> str:
-        lines = [f"{'ok  ' if passed else 'FAIL'} {test}: {detail}" for test, passed, detail in self.findings]
-        return "\n".join([f"{self.rule} {'passes' if self else 'fails'}", *lines])
-
-
-def check(rule: RuleLike, game: GameLike | None = None, *, watch: Watcher | None = None) -> Checkup:
-    """Test `rule` on a few small games, or on `game`. The last test starts Ray."""
-    plan, watch = load_rule(rule), watch or Watcher()
-    examination, findings = _Examination(plan, fitting_games(plan, FAMILIES if game is None else [[game]])), []
-    try:
-        for test, method in examination.tests().items():
-            watch.stage(f"checking {test}")
-            try:
-                findings.append(Finding(test, True, method()))
-            except BlindplayError as error:
-                findings.append(Finding(test, False, str(error)))
-                break
-    finally:
-        watch.end()
-    return Checkup(plan.name, tuple(findings))
 
 
 def fitting_games(rule: RuleLike, families: Sequence[Sequence[GameLike]] = FAMILIES) -> list[Game]:
@@ -90,21 +44,17 @@ def fitting_games(rule: RuleLike, families: Sequence[Sequence[GameLike]] = FAMIL
 
 
 def _objection(plan: Plan, game: Game) -> str | None:
-    reasons = (part.objection(game) for part in (plan.definition.cls, *plan.definition.sees))
+    reasons = [part.objection(game) for part in (plan.definition.cls, *plan.definition.sees)]
+    reasons += [f"it hides {x.name}" for x in plan.definition.sees if {x.name, x.basis} & set(game.hides)]
+    reasons += ["it has no `bounds`"] * ("bounds" in plan.definition.knows and game.bounds() is None)
     return next(filter(None, reasons), None)
 
 
-class _Silent(Watcher):
-    def note(self, text: str) -> None: ...
-
-
-class _Examination:
-    """Each test returns what it found, or raises a BlindplayError that says what is wrong."""
-
+class RuleExamination(Examination):
     def __init__(self, plan: Plan, games: list[Game]) -> None:
-        self.plan, self.games = plan, games
+        super().__init__(f"rule {plan.name}", plan, games)
 
-    def tests(self) -> dict[str, Callable[[], str]]:
+    def tests(self) -> Tests:
         return {
             "isolation": self.isolation,
             "legal actions": self.legal_actions,
@@ -116,20 +66,9 @@ class _Examination:
             "placements": self.placements,
         }
 
-    def experiment(self, game: Game, rounds: int = ROUNDS, **settings: Any) -> Experiment:
-        return make_experiment(game, self.plan, rounds=rounds, stop="never", stress=True, **settings)
-
-    @interruptible(lambda _, experiment, *__, **___: f"testing rule {experiment.rule} on {experiment.game.name}")
-    def play(self, experiment: Experiment, trials: range = range(TRIALS)) -> Scores:
-        try:
-            return scores_of(play_fused(experiment, trials))
-        except RuleError as error:
-            limits = ", ".join(f"{name}={value}" for name, value in experiment.restrictions.active().items())
-            raise RuleError(f"on {experiment.game.name}{f' with {limits}' if limits else ''}, {error}") from None
-
     def isolation(self) -> str:
         experiment = vet(self.experiment(self.games[0]))
-        self.plan = experiment.groups[0].plan
+        self.plan, self.obstacle = experiment.groups[0].plan, experiment.obstacle
         if self.plan.definition.builtin:  # which `vet` trusts
             refuse_unrepeatable(experiment)
         return "; ".join(["it shares no state and no generator", *(interpreted_notes(experiment) or ["it compiles"])])
@@ -137,14 +76,8 @@ class _Examination:
     def legal_actions(self) -> str:
         for game in self.games:
             self.play(self.experiment(game))
-        return f"no error in {TRIALS} trials of {ROUNDS} rounds on each of {len(self.games)} games"
-
-    def determinism(self) -> str:
-        for experiment in map(self.experiment, self.games):
-            late = self.play(experiment, range(TRIALS // 2, TRIALS)).rows["digest"]
-            if not np.array_equal(self.play(experiment).rows["digest"][TRIALS // 2 :], late):
-                raise RuleError(f"on {experiment.game.name}, a trial depends on which trials were played before it")
-        return "one seed gives one history"
+        games = f"each of {len(self.games)} games" if len(self.games) > 1 else self.games[0].name
+        return f"no error in {TRIALS} trials of {ROUNDS} rounds on {games}"
 
     def sleeping(self) -> str:
         if "asleep" not in self.plan.definition.mentioned:
@@ -158,12 +91,6 @@ class _Examination:
                 )
         return "skipping it while asleep changes nothing"
 
-    def restrictions(self) -> str:
-        for game in self.games:
-            turnover = TURNOVER if game.allows_absence and game.n > 2 else {}
-            self.play(self.experiment(game, private_labels=True, **HARDSHIPS, **turnover))
-        return "no error under noisy, late and lost feedback, trembles and crashes"
-
     def knowledge(self) -> str:
         declared = f"it reads no more than it declares ({', '.join(self.plan.definition.knows) or 'nothing'})"
         if "labels" in self.plan.definition.knows:
@@ -174,14 +101,14 @@ class _Examination:
                 self.play(self.experiment(game, record="log", private_labels=on), range(trials)) for on in (False, True)
             )
             for name, what in MEASURES.items():
-                one, other = (scores.trace[name].reshape(trials, -1).astype(float) for scores in (shared, private))
-                error = np.sqrt((one.var(0) + other.var(0)) / trials) + 1e-9 * np.abs(one).max()
-                gaps = np.abs(one.mean(0) - other.mean(0)) - LABEL_ALARM * error
+                one, other = (Moments(scores.trace[name].reshape(trials, -1)) for scores in (shared, private))
+                error = np.hypot(one.se, other.se) + 1e-9 * np.abs(shared.trace[name].astype(float)).max()
+                gaps = np.abs(one.mean - other.mean) - LABEL_ALARM * error
                 if gaps.max() > 0:
                     at = int(gaps.argmax())
                     raise RuleError(
                         f"it relies on all agents numbering the actions alike: on {game.name} the {what} in round "
-                        f"{shared.trace['round'][at]} is {one.mean(0)[at]:.3g}, but {other.mean(0)[at]:.3g} under "
+                        f"{shared.trace['round'][at]} is {one.mean[at]:.3g}, but {other.mean[at]:.3g} under "
                         'private labels; declare `knows = "labels"`, or treat actions alike and break ties at random'
                     )
         return f"{declared}, and does as well under private labels"
@@ -196,12 +123,12 @@ class _Examination:
         for game in games:
             plays = [self.joined_late(game, late, trials) for late in (LATENESS, LATENESS + 1)]
             for name, what in MEASURES.items():
-                one, other = (scores.trace[name].reshape(trials, -1).mean(1) for scores in plays)
-                error = np.sqrt((one.var() + other.var()) / trials)
-                if abs(one.mean() - other.mean()) > LABEL_ALARM * error + AGEING * np.abs([one, other]).max():
+                means = [scores.trace[name].reshape(trials, -1).mean(1) for scores in plays]
+                one, other = map(Moments, means)
+                if abs(one.mean - other.mean) > LABEL_ALARM * np.hypot(one.se, other.se) + AGEING * np.abs(means).max():
                     raise RuleError(
                         f"it relies on all agents counting the rounds alike: on {game.name} the {what} is "
-                        f"{one.mean():.3g} if half of them join {LATENESS} rounds late, but {other.mean():.3g} if one "
+                        f"{one.mean:.3g} if half of them join {LATENESS} rounds late, but {other.mean:.3g} if one "
                         'round later still; declare `knows = "clock"`'
                     )
         return "it does as well whether or not latecomers count the rounds in step with the others"
@@ -212,14 +139,3 @@ class _Examination:
         return self.play(
             self.experiment(game, join=0.5, join_round=after[0], rounds=after[-1], record=after), range(trials)
         )
-
-    def placements(self) -> str:
-        experiment = make_experiment(self.games[0], self.plan, rounds=ROUNDS, stop="never")
-        fused = play(experiment, TRIALS, "fused", watch=_Silent()).digest
-        for placement in ("actors", "pooled"):
-            if play(experiment, TRIALS, placement, watch=_Silent()).digest != fused:
-                raise RuleError(
-                    f"it plays differently on `{placement}` than fused, so its agents share something, "
-                    "such as a Summary that remembers earlier rounds"
-                )
-        return f"fused, pooled and actors all give the digest {fused}"
