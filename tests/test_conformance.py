@@ -14,10 +14,11 @@ import blindplay
 from blindplay import BlindplayError, Channel, Game, InputError, Metric, PerAction, load_game
 from blindplay.coordinator.check.rule import FAMILIES
 from blindplay.coordinator.check.subjects import examination
-from blindplay.coordinator.conformance import refuse_broken
+from blindplay.coordinator.conformance.every_run import refuse_broken
 from blindplay.coordinator.conformance.rehearsal import Rehearsal
 from blindplay.coordinator.probe import difference
 from blindplay.coordinator.setup import make_experiment
+from blindplay.coordinator.vetting import vet
 from blindplay.games.catalog import named_games
 from blindplay.metrics.catalog import named_metrics
 from blindplay.protocols.channel import named_channels
@@ -263,7 +264,7 @@ def test_a_broken_one_fails_and_no_run_plays_it(cls, settings, message):
         conforms(cls)
     if settings is not None:  # otherwise play itself tests each value
         with pytest.raises(InputError, match=message):
-            blindplay.coordinator.vetting.vet(run_with(cls, **settings))
+            vet(run_with(cls, **settings))
 
 
 def test_a_run_is_refused_only_for_a_promise_that_it_rests_on():
@@ -287,6 +288,11 @@ def test_a_study_tests_each_of_its_games_and_not_only_the_smallest(tmp_path):
 
     with pytest.raises(InputError, match=r"n=4.* payoffs lie from 0 to 3, but agent \d gets 4"):
         blindplay.sweep({"game": Crowd, "n": [3, 4], "rule": "urn"}, tmp_path)
+
+
+def test_rules_are_told_the_bounds_that_hold_once_agents_are_absent():
+    told = [make_experiment("prisoners-dilemma", "urn", **x).groups[0].values["lowest"] for x in ({}, {"crash": 0.5})]
+    assert told == [0, -1]
 
 
 def test_a_generator_in_a_field_would_repeat_itself_and_is_refused():

@@ -72,7 +72,7 @@ def make_experiment(
     if (burn_in := whole("burn_in", burn_in, 0)) >= rounds:
         raise InputError(f"a burn-in of {burn_in:,} rounds leaves none of the {rounds:,} to measure")
     seed = whole("seed", seed, 0, 2**63 - 1)
-    groups = _deal(game, plans, limits.delay)
+    groups = _deal(game, plans, limits)
     state = _state_names(groups, listed(record_state))
     marks = _marks("log" if record is None and record_actions else record, rounds)
     recording = Recording(marks, flag("record_actions", record_actions), state)
@@ -139,17 +139,18 @@ def _check_timing(game: Game, limits: Restrictions, stop: Stop, rounds: int, giv
         raise InputError(f"not every agent of {game.name} has a dominant action, so `dominant` could never stop it")
 
 
-def _deal(game: Game, plans: list[Plan], delay: int) -> tuple[Group, ...]:
+def _deal(game: Game, plans: list[Plan], limits: Restrictions) -> tuple[Group, ...]:
     """One group for each distinct plan and number of actions."""
     needy = [plan.name for plan in plans if "bounds" in plan.definition.knows]
-    if needy and game.bounds() is None:
+    bounds = game.bounds_with_absence if limits.shock else game.bounds
+    if needy and bounds() is None:
         raise InputError(
             f"rule {needy[0]} must know the least and the greatest payoff, and {game.name} does not say them; "
             "give it a method such as `def bounds(self): return 0, 1`"
         )
-    lowest, highest = (needy and game.bounds()) or (math.nan, math.nan)
+    lowest, highest = (needy and bounds()) or (math.nan, math.nan)
     facts = {"n": game.n, "lowest": float(lowest), "highest": float(highest), "disperses": game.disperses}
-    facts |= {"delay": delay} | (offered := game.facts())
+    facts |= {"delay": limits.delay} | (offered := game.facts())
     for plan in plans:
         for fact in plan.definition.knows:
             one_of(f"knowledge of {plan.definition.name}, in {game.name},", fact, [*KNOWLEDGE, *offered])

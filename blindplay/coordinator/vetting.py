@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from types import FunctionType
 from typing import Any
 
-from blindplay.coordinator.conformance import refuse_broken
+from blindplay.coordinator.conformance.every_run import refuse_broken
 from blindplay.coordinator.interrupts import interruptible
 from blindplay.coordinator.obstacles import in_words, obstacle_of
 from blindplay.coordinator.probe import difference, repeats, silenced

@@ -12,7 +12,7 @@ import numpy as np
 
 from blindplay.coordinator import placement as placing
 from blindplay.coordinator.backlog import family
-from blindplay.coordinator.conformance import refuse_broken
+from blindplay.coordinator.conformance.every_run import refuse_broken
 from blindplay.coordinator.precision import Precision
 from blindplay.coordinator.ray_session import Node
 from blindplay.coordinator.setup import make_experiment

@@ -93,8 +93,8 @@ def deviations(rehearsal: Rehearsal) -> str:
 
 
 def bounds(rehearsal: Rehearsal) -> str:
-    label, cls = rehearsal.label, type(rehearsal.game)
-    if (given := call(label, None, rehearsal.game.bounds)) is None:
+    label, whole, cls = rehearsal.label, rehearsal.game, type(rehearsal.game)
+    if (given := call(label, None, whole.bounds_with_absence if rehearsal.absence else whole.bounds)) is None:
         return "it declares none"
     ends = np.asarray(given)
     if not (ends.shape == (2,) and ends.dtype.kind in "biuf" and ends[0] <= ends[1]):

@@ -13,7 +13,7 @@ from blindplay.protocols.definition import explain
 from blindplay.protocols.errors import BlindplayError, InputError
 from blindplay.protocols.game import Game
 from blindplay.protocols.identity import examine
-from blindplay.protocols.inspection import arguments, reached, stores
+from blindplay.protocols.inspection import arguments, methods, reached, stores
 from blindplay.protocols.kinds import defined_at, is_builtin, place
 from blindplay.protocols.play import Play
 from blindplay.protocols.streams import Rng, derive
@@ -110,10 +110,12 @@ class Rehearsal:
         """Refuse code that assigns a field of the game, which is this argument, even where no rehearsal leads."""
         if is_builtin(function):
             return
-        for code in reached([function], [owner]) if owner else [function]:
-            if (code is function or getattr(owner, code.__name__, None) is code) and not is_builtin(code):
-                for name, line in stores(code, code.__code__.co_varnames[argument]):
-                    raise changes(label, code, name, line)
+        called = reached([function], [owner]) if owner else []
+        if {code.__name__ for code in called} & {"start", "update"}:  # those may be a dict's or a range's
+            called = []
+        for code in [function, *(x for x in called if owner and x in methods(owner).values() and not is_builtin(x))]:
+            for name, line in stores(code, code.__code__.co_varnames[argument]):
+                raise changes(label, code, name, line)
 
 
 class Broken(InputError):
