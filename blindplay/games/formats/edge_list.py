@@ -5,6 +5,7 @@ import re
 from array import array
 from collections.abc import Iterator
 from itertools import chain, islice
+from unicodedata import normalize
 
 import numpy as np
 
@@ -60,11 +61,17 @@ def parse_edge_list(text: str) -> Graph:
 
 def _lines(text: str) -> Iterator[Line]:
     """Without comments, and without the attributes that networkx writes in braces."""
+    begun = False
     for number, match in enumerate(re.finditer(r"(?m)^.*", text), 1):
         line = match[0].rstrip()
+        if line[:1] == "#" and re.match(r"#[^\s#]\S*[\s,;]" if begun else r"#(N/A|[A-Z/0]+[!?])", line):
+            raise InputError(
+                f"line {number}: {line[:40]!r} may be a comment or an edge; put a space after the #, or quote the name"
+            )
         if line.endswith("}"):
             line = re.sub(r"[\s,;]\{(?:['\"].*)?\}$", "", line, count=1)
         if line.strip(' \t,;"') and not line.lstrip().startswith(("#", "%", "//", "sep=")):
+            begun = True
             yield number, line
 
 
@@ -121,8 +128,15 @@ def _keys(names: list[str], ends: "array[int]", numbers: "array[int]") -> list[i
     if 2 * len(others) < len(names):
         raise InputError(
             f"line {numbers[ends.index(others[0]) // 2]}: the vertices are numbered, but here is "
-            f"{names[others[0]][:40]!r}; put # before a line that is no edge"
+            f"{names[others[0]][:40]!r}; put `# ` before a line that is no edge"
         )
+    names, spellings = [normalize("NFC", name) for name in names], dict[str, str]()
+    for at, name in enumerate(names):
+        if (other := spellings.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)) != name:
+            raise InputError(
+                f"line {numbers[ends.index(at) // 2]}: {name[:40]!r} and {other[:40]!r} may be one vertex or two; "
+                "spell them alike, or further apart"
+            )
     return names
 
 
