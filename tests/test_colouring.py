@@ -14,6 +14,7 @@ from support import fused
 
 import blindplay
 from blindplay import Colouring, InputError, load_game
+from blindplay.cli.pictures import vertices
 from blindplay.coordinator.setup import make_experiment
 
 ONE_BIT = "communication-free:spread=others"
@@ -197,3 +198,8 @@ def test_a_study_finds_graph_files_beside_itself(tmp_path):
     (tmp_path / "s.toml").write_text('game = "colouring:k=3"\ngraph = ["a.txt", "b.txt"]\nrule = "dsa"\naudit = false')
     summary = blindplay.sweep(tmp_path / "s.toml", tmp_path / "out", workers=1).summary
     assert dict(zip(summary.graph, summary.n, strict=True)) == {"a.txt": 3, "b.txt": 2}
+
+
+def test_the_live_view_marks_the_vertices_that_clash():
+    picture = vertices(Colouring(nx.Graph([*KITE, (3, 4), (4, 5)]), k=3), np.array([0, 1, 1, 0, 3, 3]), 80)
+    assert [part.plain for part in picture.renderables] == ["●xx●··", "among 6 vertices, 2 clash (x)"]

@@ -42,6 +42,10 @@ def test_a_mixed_population_under_each_restriction(limits):
     assert_same_everywhere("dispersion:n=5", ["freeze", "basic-simple", "q-learning"], **limits)
 
 
+def test_vertices_of_a_graph_that_crash_join_and_hear_badly():
+    assert_same_everywhere("colouring:n=5,edges=7,k=3", "dsa", **ALL)
+
+
 def test_sampled_counts():
     assert_same_everywhere("dispersion:n=5,k=3", "sample-and-move", sample=2, **ALL)
 

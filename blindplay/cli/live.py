@@ -12,7 +12,8 @@ from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
 from rich.text import Text
 
-from blindplay.cli.pictures import by_counts, crowds, shares
+from blindplay.channels.neighbours import has_graph
+from blindplay.cli.pictures import by_counts, crowds, shares, vertices
 from blindplay.cli.text import plain
 from blindplay.coordinator.probe import silenced
 from blindplay.coordinator.stepping import step
@@ -111,7 +112,10 @@ class Live(Watcher):
         if shown := self.snapshot:
             game = self.experiment.game
             parts.append(Text(f"trial {shown.trial}, round {shown.round:,}", "dim"))
-            parts.append(crowds(game, shown.counts, width) if by_counts(game) else shares(game, self.played, width))
+            if has_graph(game):
+                parts.append(vertices(game, shown.profile, width))
+            else:
+                parts.append(crowds(game, shown.counts, width) if by_counts(game) else shares(game, self.played, width))
         return Group(*parts)
 
 
@@ -130,7 +134,7 @@ def replay(**settings: Any) -> None:
         while stepper.round < REPLAY_ROUNDS and not stepper.result:
             actions = (stepper.play().actions % (k + 1)).astype(np.int32)
             counts = np.bincount(actions, minlength=k + 1)[: min(k, SHOWN_ACTIONS)].astype(np.int32)
-            live.show(Snapshot(stepper.trial, stepper.round, counts, actions[None, :SHOWN_SEATS]))
+            live.show(Snapshot(stepper.trial, stepper.round, counts, actions[None, :SHOWN_SEATS], actions))
             time.sleep(REPLAY_SECONDS)
     finally:
         live.end()

@@ -1,5 +1,7 @@
 """Draws the play itself in a terminal."""
 
+from typing import Any
+
 import numpy as np
 from rich.console import Group, RenderableType
 from rich.table import Table
@@ -12,6 +14,7 @@ from blindplay.protocols.game import Game
 
 HEIGHT, BARS = 5, 8
 EIGHTHS = " ▁▂▃▄▅▆▇█"
+HUES = ("blue", "yellow", "green", "magenta", "cyan", "white", "dark_orange", "purple", "pink1", "grey50")
 
 
 def by_counts(game: Game) -> bool:
@@ -32,6 +35,19 @@ def crowds(game: Game, counts: Indices, width: int) -> RenderableType:
     among = f"{'the first ' * (len(counts) < game.k)}{len(counts):,}"
     caption = f"agents on the {BARS} fullest of {among} actions" if game.k > BARS else "agents on each action"
     return Group(table, Text(caption, "dim"))
+
+
+def vertices(game: Any, profile: Indices, width: int) -> RenderableType:
+    """The first vertices of a graph in their colours, with those that clash crossed out."""
+    colours = profile[: HEIGHT * width].tolist()
+    marks, clashing = Text(overflow="fold"), 0
+    for vertex, colour in enumerate(colours):
+        near = game.neighbours[game.starts[vertex] : game.starts[vertex + 1]]
+        clashes = colour < game.k and colour in profile[near[near < len(colours)]]
+        marks.append(*(("x", "bold red") if clashes else ("●" if colour < game.k else "·", HUES[colour % len(HUES)])))
+        clashing += clashes
+    among = f"{'the first ' * (len(colours) < game.n)}{len(colours):,}"
+    return Group(marks, Text(f"among {among} vertices, {clashing:,} clash (x)", "dim"))
 
 
 def spread(game: Game, counts: Indices, width: int) -> RenderableType:

@@ -37,6 +37,7 @@ class Snapshot(NamedTuple):
     round: int
     counts: NDArray[np.int32]  # of the first actions, in that trial
     actions: NDArray[np.int32]  # [trial, seat], of the first seats in the first trials in progress
+    profile: NDArray[np.int32]  # of many more seats, in that trial
 
 
 class Tick(NamedTuple):
@@ -59,7 +60,9 @@ def snapshot(layout: Layout, referees: Rows, trial: int) -> Snapshot:
     k, actions = layout.parts["play"].given["k"], layout.view(referees[:SHOWN_TRIALS], "play.actions")
     counts = layout.view(referees[0], "play.counts") if layout.settings.counts else np.bincount(actions[0], None, k)
     shown = counts[: min(k, SHOWN_ACTIONS)].astype(np.int32), actions[:, :SHOWN_SEATS].astype(np.int32)
-    return Snapshot(trial, int(layout.view(referees[0], "play.round")), *shown)
+    return Snapshot(
+        trial, int(layout.view(referees[0], "play.round")), *shown, actions[0, :SHOWN_ACTIONS].astype(np.int32)
+    )
 
 
 def read_scores(experiment: Experiment, layout: Layout, rows: Rows, trials: range) -> Columns:
