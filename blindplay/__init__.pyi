@@ -12,9 +12,9 @@ from .analysis.trial_plots import plot_distribution as plot_distribution
 from .analysis.trial_plots import plot_learning as plot_learning
 from .analysis.trial_plots import plot_outcomes as plot_outcomes
 from .analysis.trial_plots import plot_trial as plot_trial
+from .channels.arms import ArmDraw as ArmDraw
 from .channels.attendance import Attendance as Attendance
 from .channels.attendance import History as History
-from .channels.arms import ArmDraw as ArmDraw
 from .channels.counts import AllCounts as AllCounts
 from .channels.counts import Collided as Collided
 from .channels.counts import MdoBit as MdoBit
