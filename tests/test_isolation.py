@@ -89,6 +89,10 @@ WORLDS = {
         (additive([1, 2], [3, 4]), [[1], [1]]),
     ],
 }
+# The attendance hides how many play and who chose what, and the history also hides the margin.
+FEW, MORE = "minority:n=3", "minority:n=5"
+WORLDS["attendance"] = [(FEW, [[1, 1], [0, 1]]), (MORE, [[0, 1, 1, 1], [1, 1, 0, 0]]), (FEW, [[1, 1], [0, 0]])]
+WORLDS["history"] = [(FEW, [[1, 1], [0, 1]]), (MORE, [[1, 1, 1, 1], [0, 0, 0, 0]]), (FEW, [[1, 1], [1, 1]])]
 # On both graphs the listener's neighbours are 1 and 2. All else differs.
 PATH, KITE = (Colouring(nx.Graph([(0, 1), (0, 2), *rest]), k=3) for rest in ([(2, 3)], [(1, 2), (1, 3), (3, 4)]))
 # Other arms' means, other players' rows, and who else pulled its arm are all hidden.

@@ -44,7 +44,7 @@ def fitting_games(rule: RuleLike, families: Sequence[Sequence[GameLike]] = FAMIL
 
 
 def _objection(plan: Plan, game: Game) -> str | None:
-    reasons = [part.objection(game) for part in (plan.definition.cls, *plan.definition.sees)]
+    reasons = [plan.definition.cls.objection(game), *(channel.objection(game) for channel in plan.definition.sees)]
     reasons += [f"it hides {x.name}" for x in plan.definition.sees if {x.name, x.basis} & set(game.hides)]
     reasons += ["it has no `bounds`"] * ("bounds" in plan.definition.knows and game.bounds() is None)
     return next(filter(None, reasons), None)
