@@ -11,7 +11,7 @@ from blindplay.engine.experiment import Experiment
 from blindplay.metrics.equilibria import Deviations
 from blindplay.metrics.payoffs import RealisedPayoff
 
-ROUNDS, STEPS = 8, 20_000
+ROUNDS, STEPS, LARGEST = 8, 2000, 5000
 
 
 def refuse_broken(experiment: Experiment) -> None:
@@ -21,7 +21,8 @@ def refuse_broken(experiment: Experiment) -> None:
         return
     # A round of a user's metric may take n x k steps. What is too large to rehearse still has its code read.
     slow = any(type(other) in own for other in experiment.metrics)
-    rounds = min(ROUNDS, STEPS // max(played.n, played.k), 10 * STEPS // (played.n * played.k) if slow else ROUNDS)
+    size = max(played.n, played.k, played.n * played.k // 10 * slow)
+    rounds = min(ROUNDS, max(STEPS // size, int(size <= LARGEST)))
     rehearsal = Rehearsal(played, rounds, absence=bool(experiment.restrictions.shock))
     tests: list[Callable[[], object]] = []
     if type(played) in own:

@@ -41,7 +41,8 @@ def numbers(rehearsal: Rehearsal) -> str:
         for seat, action in _own(rehearsal, play):
             number(label, play, game.payoff, play, seat, action)
             number(label, play, game.realised, play, seat, action, Rng(play.round))
-        number(label, play, game.welfare, play)
+        if type(game).welfare is not Game.welfare:  # which only adds up payoffs
+            number(label, play, game.welfare, play)
         call(label, play, game.at_goal, play)
     return f"its payoffs and its welfare are finite numbers in {rehearsal.rounds} rounds"
 
@@ -56,7 +57,7 @@ def purity(rehearsal: Rehearsal) -> str:
             "payoff": asked,
             "realised": [(*pair, Rng(play.round)) for pair in asked],
             "sharing": [pair[:1] for pair in asked],
-            "welfare": [()],
+            "welfare": [()] * (cls.welfare is not Game.welfare),
             "at_goal": [()],
         }
         for name, cases in questions.items():
