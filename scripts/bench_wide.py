@@ -20,6 +20,7 @@ RESTRICTED = {"loss": 0.05, "delay": 1, "tremble": 0.001}
 SIZED = {  # a rule for any other kind of game is timed on its small one alone
     "dispersion": "dispersion:n={n}",
     "colouring": "colouring:n={n},edges={n},k=8",
+    "bandits": "bandits:n={n},k={n}",
     "minority": "minority:n={odd}",
     "el-farol": "el-farol:n={n}",
 }

@@ -19,6 +19,7 @@ CASES |= {game: (game, "urn", {}) for game in ("additive:n=3,m=3", "niches:n=4",
 CASES |= {name: ("colouring:n=20,edges=50,k=4", name, {}) for name in ("dsa", "communication-free:spread=others")}
 CASES |= {"braess": ("braess", "log-linear", {})}
 CASES |= {"q-learning, cooling": ("six-actions", "q-learning", {})}
+CASES |= {"pricing": ("pricing:k=3", "state-q-learning:survey=30,exploration=0.05", {})}
 
 
 def digest(game, rule, limits):

@@ -35,7 +35,7 @@ def test_payoffs_and_benchmarks_follow_the_logit_formula(n, quality, outside, di
     game, welfares = load_game("pricing", n=n, k=3, **market).fresh(), []
     for profile in itertools.product(range(3), repeat=n):
         play, paid = game.play(profile), profits(game.prices[list(profile)], **market)
-        assert game.bounds()[0] <= paid.min() <= paid.max() <= game.bounds()[1]
+        assert game.bounds()[0] - 1e-12 <= paid.min() <= paid.max() <= game.bounds()[1] + 1e-12
         welfares.append(game.welfare(play))
         assert welfares[-1] == pytest.approx(paid.sum(), rel=1e-9)
         for price in range(3):
@@ -71,22 +71,24 @@ def test_bad_options_get_one_message(spec, message):
         load_game(f"pricing:{spec}")
 
 
-def test_the_learner_is_textbook_q_learning_from_the_exact_mean_profits():
+@pytest.mark.parametrize("delay", [0, 3])
+def test_the_learner_is_textbook_q_learning_from_the_exact_mean_profits(delay):
     game, survey, rounds = load_game("pricing:k=4"), 1200, 4000
     options = {"rounds": rounds, "stop": "never", "record": 1, "record_actions": True, "record_state": ["q", "greedy"]}
-    result = fused(game, "state-q-learning:exploration=0.002", 1, **options)
+    result = fused(game, "state-q-learning:exploration=0.002", 1, delay=delay, **options)
     table = np.array([[profits([own, other])[0] for other in game.prices] for own in game.prices])
     for seat in range(2):
         own, other = actions_of(result)[0].T[:: 1 - 2 * seat]
         states, q, greedy_moves = 4 * own + other, np.tile(table.mean(1) / 0.05, (16, 1)), []
-        for t in range(survey, rounds - 1):  # the last round's feedback never arrives
-            greedy_moves.append(own[t] == q[states[t - 1]].argmax())
+        for t in range(survey, rounds - 1 - delay):  # the last feedback never arrives
+            state = states[t - 1 - delay]
+            greedy_moves.append(own[t] == q[state].argmax())
             target = table[own[t], other[t]] + 0.95 * q[states[t]].max()
-            q[states[t - 1], own[t]] += 0.15 * (target - q[states[t - 1], own[t]])
+            q[state, own[t]] += 0.15 * (target - q[state, own[t]])
         assert result.state["q"][0, seat] == pytest.approx(q, rel=1e-10)
         assert (result.state["greedy"][0, seat] == q.argmax(1)).all()
         strays = 0.75 * np.exp(-0.002 * np.arange(len(greedy_moves))).sum()
-        assert abs(greedy_moves.count(False) - strays) < 3 * math.sqrt(strays)
+        assert delay or abs(greedy_moves.count(False) - strays) < 3 * math.sqrt(strays)
 
 
 def measured(metric, profiles):

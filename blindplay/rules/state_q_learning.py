@@ -11,12 +11,14 @@ from blindplay.protocols.rule import Rule
 from blindplay.protocols.streams import Rng
 from blindplay.rules.samplers import best
 
-MAX_VALUES = 2**22  # in one agent's table
+BITS = 22
+MAX_VALUES = 2**BITS  # in one agent's table
+RECALL = 256  # rounds; feedback that is later than this is credited to the present state
 PerState = Annotated[Floats, lambda self: self.states]
 
 
 def too_large(k: int, remembered: int) -> str | None:
-    if (remembered + 1) * math.log2(k) <= math.log2(MAX_VALUES):
+    if (remembered + 1) * math.log2(k) <= BITS:
         return None
     advice = "; blind-q-learning remembers only its own action" * (remembered > 1)
     return f"it would need {k}^{remembered + 1} values, and the limit is {MAX_VALUES:,}{advice}"
@@ -32,6 +34,7 @@ class TableLearner(Rule):
     survey: Annotated[int, Between(0)] = None  # type: ignore[assignment]
 
     state: int
+    choices: Annotated[Ints, lambda self: RECALL]  # a ring of the rounds that it chose in, each with its state
     chance: float  # of a random action
     q: Annotated[Floats, lambda self: (self.states, self.k)]
     greedy: Annotated[Ints, lambda self: self.states]
@@ -57,11 +60,14 @@ class TableLearner(Rule):
             self.fill(rng)
 
     def act(self, rng: Rng) -> int:
+        self.choices[self.round & RECALL - 1] = self.round << BITS | self.state
         return rng.integers(self.k) if rng.random() < self.chance else self.greedy[self.state]
 
     def advance(self, payoff: float, after: int, rng: Rng) -> None:
         """The action has paid this, and has led to the state `after`."""
-        state, action, self.state = self.state, self.action, after
+        choice = self.choices[self.round & RECALL - 1]  # late feedback belongs to the state in which it chose
+        state = choice & MAX_VALUES - 1 if choice >> BITS == self.round else self.state
+        action, self.state = self.action, after
         if self.surveyed < self.survey:
             self.take_note(payoff, rng)
             return

@@ -14,7 +14,7 @@ SOURCE, SESSIONS = "Calvano et al.'s replication package", 1000
 
 
 def cells(quick: bool) -> list[Block]:
-    keys = {"name": "pricing", "game": "pricing", "rule": "state-q-learning", "trials": 40 if quick else SESSIONS}
+    keys = {"name": "pricing", "game": "pricing", "rule": "state-q-learning", "trials": 30 if quick else SESSIONS}
     return [keys | {"metric": ["profit-gain:cycle=true", "cycle-length"]}]
 
 
