@@ -39,6 +39,7 @@ from .coordinator.stepping import Stepper as Stepper
 from .coordinator.stepping import step as step
 from .coordinator.watcher import Watcher as Watcher
 from .engine.inbox import Status as Status
+from .environment.seating import parallel_env as parallel_env
 from .games.additive import Additive as Additive
 from .games.catalog import load_game as load_game
 from .games.colouring import Colouring as Colouring

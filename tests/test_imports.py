@@ -18,7 +18,7 @@ LAYERS = [  # each may import those on earlier lines
     ["engine"],
     ["actors"],
     ["coordinator"],
-    ["studies"],
+    ["studies", "environment"],
     ["analysis"],
     ["search"],
     ["papers"],

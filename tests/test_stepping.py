@@ -54,14 +54,14 @@ class Matching(Game):
 @pytest.mark.parametrize("settings", [{}, {"stop": "never", "rounds": 50, "burn_in": 7}, HARSH, {"revise": "one"}])
 def test_a_stepped_or_replayed_trial_is_the_one_that_run_plays(settings):
     settings = {"seed": 3, "record": 1, "record_actions": True} | settings
-    whole = fused(GAME, "basic-simple", 40, **settings)
+    whole = fused(GAME, "freeze", 40, **settings)
     row, trace = whole.rows[37:38].reset_index(drop=True), whole.trace.query("trial == 37")
-    stepper = blindplay.step(GAME, "basic-simple", trial=37, **settings)
+    stepper = blindplay.step(GAME, "freeze", trial=37, **settings)
     for actions, at_goal in zip(trace["actions"], trace["at_goal"], strict=True):
         assert stepper.result is None
         assert (stepper.play().actions.tolist(), stepper.at_goal) == (actions.tolist(), at_goal)
-    at_once = blindplay.step(GAME, "basic-simple", trial=37, **settings).finish()
-    for result in (stepper.result, at_once.result, blindplay.run(GAME, "basic-simple", trial=37, **settings)):
+    at_once = blindplay.step(GAME, "freeze", trial=37, **settings).finish()
+    for result in (stepper.result, at_once.result, blindplay.run(GAME, "freeze", trial=37, **settings)):
         assert result.rows.equals(row)
         assert result.trace["digest"].tolist() == trace["digest"].tolist()
 
@@ -69,8 +69,8 @@ def test_a_stepped_or_replayed_trial_is_the_one_that_run_plays(settings):
 @pytest.mark.parametrize("game", [GAME, Matching()])
 def test_play_goes_on_past_the_stop_as_if_there_were_none(game):
     settings = {"rounds": 900, "tremble": 0.3, "stress": True}
-    endless = fused(game, "basic-simple", 1, stop="never", record=1, record_actions=True, **settings).trace
-    stepper = blindplay.step(game, "basic-simple", **settings).finish()
+    endless = fused(game, "freeze", 1, stop="never", record=1, record_actions=True, **settings).trace
+    stepper = blindplay.step(game, "freeze", **settings).finish()
     end, digest = stepper.round, stepper.result.digest
     assert end == endless["at_goal"].argmax() + 1 < 800
     assert stepper.finish().round == end
@@ -84,13 +84,13 @@ def test_play_goes_on_past_the_stop_as_if_there_were_none(game):
 
 @pytest.mark.parametrize("labels", [False, True])
 def test_a_forced_action_is_played_heard_and_then_released(labels):
-    stepper = blindplay.step(GAME, "basic-simple", private_labels=labels).finish()
+    stepper = blindplay.step(GAME, "freeze", private_labels=labels).finish()
     calm = stepper.actions
     stepper.force(0, calm[1]).play()
     assert stepper.actions.tolist() == [calm[1], *calm[1:]]
     assert (stepper.did(0), stepper.did(1), stepper.at_goal) == ((calm[1], "forced"), (calm[1], "chosen"), False)
     stepper.play()
-    assert stepper.heard(3).values["singles"].sum() == 4
+    assert [stepper.heard(seat).values["collided"] for seat in range(6)] == [True, True, False, False, False, False]
     assert stepper.did(0).cause == "chosen"
     assert [stepper.force(2, 5, rounds=40).play(40).did(2), stepper.play().did(2).cause] == [(5, "forced"), "chosen"]
     diary = blindplay.step(GAME, Diary, private_labels=labels, stop="never")
@@ -118,11 +118,12 @@ def test_heard_is_what_the_rule_was_given():
 
 
 def test_held_is_a_copy_of_the_state_that_run_records():
-    rules, settings = ["basic-simple", Diary], {"stop": "never", "rounds": 5}
-    stepper = blindplay.step(GAME, rules, **settings).finish()
-    recorded = fused(GAME, rules, 1, record_state="action", **settings).state["action"][0]
-    assert [stepper.held(seat)["action"] for seat in range(6)] == recorded.tolist()
-    assert np.array_equal(stepper.state("action"), recorded)
+    stepper = blindplay.step(GAME, "freeze", stop="never", rounds=3).finish()
+    recorded = fused(GAME, "freeze", 1, record_state="settled", stop="never", rounds=3).state["settled"][0]
+    assert [stepper.held(seat)["settled"] for seat in range(6)] == recorded.tolist() != [recorded[0]] * 6
+    assert np.array_equal(stepper.state("settled"), recorded)
+    stepper = blindplay.step(GAME, ["freeze", Diary], stop="never").play(5)
+    assert [stepper.held(seat)["action"] for seat in range(6)] == stepper.actions.tolist()
     stepper.held(1)["notes"].clear()
     assert len(stepper.held(1)["notes"]) == 4
 
@@ -145,14 +146,14 @@ def test_a_trial_that_failed_does_not_go_on(monkeypatch):
 
 
 def test_bad_input_is_named(tmp_path):
-    stepper = blindplay.step(GAME, "basic-simple")
+    stepper = blindplay.step(GAME, "freeze")
     for call, message in [
         (lambda: stepper.heard(0), "no round has been played"),
         (lambda: stepper.force(6, 0), "seat"),
         (lambda: stepper.force(0, 6), "action of agent 0"),
         (lambda: stepper.play().state("actoin"), "action"),
-        (lambda: blindplay.step(GAME, "basic-simple", trial=-1), "trial"),
-        (lambda: blindplay.run(GAME, "basic-simple", trial=1, out=tmp_path), "stores nothing"),
+        (lambda: blindplay.step(GAME, "freeze", trial=-1), "trial"),
+        (lambda: blindplay.run(GAME, "freeze", trial=1, out=tmp_path), "stores nothing"),
     ]:
         with pytest.raises(InputError, match=message):
             call()

@@ -21,6 +21,7 @@ from blindplay.engine.stepper import Did, PausedTrial
 from blindplay.games.catalog import GameLike
 from blindplay.protocols.errors import BlindplayError, InputError
 from blindplay.protocols.fields import Ints
+from blindplay.protocols.kinds import is_builtin
 from blindplay.protocols.specs import one_of, whole
 from blindplay.rules.catalog import RuleLike
 
@@ -39,7 +40,7 @@ def vetted(experiment: Experiment, watch: Watcher | None = None) -> Experiment:
 
 def guarded(experiment: Experiment, play: Callable[[], T], quiet: bool = False) -> T:
     """Calls `play` so that Ctrl-C ends it, and so that a fault names its line. `quiet` drops the user's prints."""
-    if not experiment.user_classes and all(group.plan.definition.builtin for group in experiment.groups):
+    if not experiment.user_classes and all(is_builtin(x.plan.definition.cls) for x in experiment.groups):
         return play()  # built-in code always comes back, and a thread costs more than a round
     play = silenced()(play) if quiet else play
     try:

@@ -50,6 +50,12 @@ class Inbox:
         """Whether it may choose in the round at hand."""
         return bool(self.messages.orders[agent] & ACT)
 
+    def choose(self, actions: list[int]) -> None:
+        """Answer for the team, with an action for each agent."""
+        who, choices = self.messages.who, self.messages.choices
+        for place in range(self.messages.count):
+            choices[place] = actions[who[place]]
+
     def status(self, agent: int) -> Status:
         messages, referee = self.messages, self.referee
         if messages.orders[agent] & HEAR:
