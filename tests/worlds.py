@@ -31,7 +31,11 @@ FAMILIES = {
     "dispersion": ["dispersion:n=4,k=3", "dispersion:n=5,k=3", "dispersion:n=4,k=3,payoff=common"],
     "colouring": [Colouring(nx.Graph(edges), k=3) for edges in GRAPHS],
     "minority": ["minority:n=5,memory=1", "minority:n=7,memory=1", "minority:n=5,memory=1,history=random"],
-    "bandits": [f"bandits:n={n},means={x}" for n, x in [(3, "0.5+0.5+0.5"), (3, "0.5+0.5+0.9"), (4, "0.2+0.5+0.5")]],
+    "bandits": [
+        "bandits:n=3,means=0.5+0.5+0.5",
+        "bandits:n=4,means=0.2+0.5+0.9",
+        "bandits:means=0.5+0.5+0.9;0.1+0.5+0.5;0.5+1+0.5",
+    ],
     "table": [Table(np.random.default_rng(seed).integers(2, size=(2, 2, 2, 3))) for seed in range(3)],
 }
 FAMILIES = {name: [load_game(game) for game in games] for name, games in FAMILIES.items()}
@@ -144,13 +148,20 @@ def _counts(game, actions):
 def _paid(game, actions, seat, action):
     """None leaves it to the game."""
     if game.kind == "bandits":
-        return _yield(game, action) * (not _meets(game, actions, seat, action))
+        return _yield(game, seat, action) * (not _meets(game, actions, seat, action))
     if game.kind == "colouring" or getattr(game, "selfishness", 0) == 1:
         return 1 / (1 + _meets(game, actions, seat, action))
 
 
-def _yield(game, arm):
-    return float(Rng(skip(game.luck, arm)).random() < game.means[0, arm])
+def _yield(game, seat, arm):
+    row = seat % len(game.means)
+    return float(Rng(skip(game.luck, row * game.k + arm)).random() < game.means[row, arm])
+
+
+def _smaller_side(game, actions):
+    """None leaves a tie, or a history that is drawn, to the game."""
+    if game.real and actions.count(0) != actions.count(1):
+        return int(actions.count(1) < actions.count(0))
 
 
 # Entry i of what seat s hears, when everybody's actions are a, with -1 for the absent.
@@ -166,9 +177,10 @@ READINGS = {
     "own-payoff": lambda game, a, s, i: _paid(game, a, s, a[s]),
     "action-payoffs": _paid,
     "attendance": lambda game, a, s, i: a.count(1) - a.count(0),
+    "history": lambda game, a, s, i: _smaller_side(game, a),
     "neighbour-counts": _meets,
     "neighbour-actions": lambda game, a, s, i: a[_neighbours(game, s)[i]],
-    "arm-draw": lambda game, a, s, i: _yield(game, a[s]),
+    "arm-draw": lambda game, a, s, i: _yield(game, s, a[s]),
 }
 
 
