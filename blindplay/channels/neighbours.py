@@ -43,7 +43,7 @@ class NeighbourActions(Nearby):
     blur = staticmethod(FullProfile.blur)
 
     @staticmethod
-    def width(game: Any, seat: int) -> int:
+    def width(game: Any, seat: int) -> int:  # type: ignore[override]
         return game.starts[seat + 1] - game.starts[seat]
 
     @staticmethod

@@ -137,7 +137,7 @@ class Congestion(Game):
         return self.costs, self.starts, self.links, self.first
 
     def bounds(self) -> tuple[float, float]:
-        rows = [row[1 : max(1, most) + 1] for row, most in zip(self.costs, self.reach, strict=True)]
+        rows = [row[1 : max(1, most) + 1] for row, most in zip(self.costs, self.reach.tolist(), strict=True)]
         routes = [route for one in self.groups for route in one.routes.values()]
         least, most = np.array([[row.min(), row.max()] for row in rows]).T
         return -float(max(sum(most[x]) for x in routes)), 0.0 - float(min(sum(least[x]) for x in routes))

@@ -90,7 +90,7 @@ def least_cost(costs: Floats, populations: list[Population]) -> float:
             loads, left = loads[rows], left[rows] - taken
             loads[:, route] += taken[:, None]
         loads[:, last] += left[:, None]
-    return float(sum(load * cost[load] for load, cost in zip(loads.T, costs, strict=True)).min())
+    return float(np.min(sum(load * cost[load] for load, cost in zip(loads.T, costs, strict=True))))
 
 
 def end_to_end(lists: list[list[int]]) -> tuple[Ints, Ints]:

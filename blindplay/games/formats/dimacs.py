@@ -18,7 +18,7 @@ def parse_dimacs(text: str) -> Graph:
     """Comments, and the lines that give a vertex a weight, are skipped."""
     n, promised, problem, ends = 0, 0, 0, array("i")
     for number, line in enumerate(re.finditer(r"(?m)^.*", text), 1):
-        kind, *words = line[0].lower().split() or "c"
+        kind, *words = line[0].lower().split() or ["c"]
         try:
             if kind == "e" and n:
                 ends.extend(_edge(words, n))

@@ -5,6 +5,7 @@ import re
 from array import array
 from collections.abc import Iterator
 from itertools import chain, islice
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -119,7 +120,7 @@ def _is_text(cell: str) -> bool:
     return parse_numeral(cell) is None and not re.fullmatch(r"-?\d+,\d+", cell)
 
 
-def _keys(names: list[str], ends: "array[int]", numbers: "array[int]") -> list[int] | list[str]:
+def _keys(names: list[str], ends: "array[int]", numbers: "array[int]") -> list[Any]:
     """Where vertices go by number, 7, 07 and 7.0 are one."""
     values = [int(name) if name.isdecimal() and len(name) < 19 else parse_numeral(name) for name in names]
     others = [at for at, x in enumerate(values) if x is None or x % 1 != 0 or isinstance(x, NoCount)]
@@ -140,7 +141,7 @@ def _keys(names: list[str], ends: "array[int]", numbers: "array[int]") -> list[i
     return names
 
 
-def _doubt(edges: np.ndarray, names: list[int] | list[str], width: int) -> str:
+def _doubt(edges: np.ndarray, names: list[Any], width: int) -> str:
     """What else a list with no header could mean."""
     first, rest = [names[end] for end in edges[0]], edges[1:]
     if not len(rest):
