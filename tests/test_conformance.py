@@ -3,12 +3,14 @@
 import inspect
 import shutil
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
 from support import command
+from test_history import CASES
 
 import blindplay
 from blindplay import BlindplayError, Channel, Game, InputError, Metric, PerAction, load_game
@@ -16,9 +18,10 @@ from blindplay.coordinator.check.rule import FAMILIES
 from blindplay.coordinator.check.subjects import examination
 from blindplay.coordinator.conformance.every_run import refuse_broken
 from blindplay.coordinator.conformance.rehearsal import Rehearsal
-from blindplay.coordinator.probe import difference
 from blindplay.coordinator.setup import make_experiment
 from blindplay.coordinator.vetting import vet
+from blindplay.engine.fused import play_fused
+from blindplay.engine.scores import scores_of
 from blindplay.games.catalog import named_games
 from blindplay.metrics.catalog import named_metrics
 from blindplay.protocols.channel import named_channels
@@ -63,7 +66,18 @@ def test_a_metric_conforms(name):
 
 @pytest.mark.parametrize("name", named_games())
 def test_a_game_plays_compiled_as_it_does_in_python(name):
-    assert difference(make_experiment(example(name), "urn", rounds=20, stop="never", stress=True), None) == ""
+    """With a rule whose pinned history needs the same kernel, if there is one."""
+    game = example(name)
+    pinned = [rule for x, rule, limits in CASES.values() if type(load_game(x)) is type(game) and not limits]
+    experiment = make_experiment(game, "urn" if "urn" in pinned else [*pinned, "urn"][0], rounds=30, stop="never")
+    groups = tuple(replace(group, plan=replace(group.plan, obstacle="asked")) for group in experiment.groups)
+    compiled, python = (
+        scores_of(play_fused(x, range(3))).rows
+        for x in (experiment, replace(experiment, obstacle="asked", groups=groups))
+    )
+    assert np.array_equal(compiled["digest"], python["digest"])
+    for column in ("welfare", "goal_share"):
+        assert compiled[column] == pytest.approx(python[column], nan_ok=True)
 
 
 class Sharing(Game):

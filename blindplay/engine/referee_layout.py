@@ -24,6 +24,7 @@ from blindplay.protocols.streams import multiply
 
 TRACE_BYTES = 2**18
 FEW_ACTIONS, MANY_AGENTS = 4, 64
+DATA = int, float, np.ndarray, list, tuple
 NO_FLAGS = np.ones((1, 1), bool)
 # Interpreted code computes with NumPy's integers, and narrow ones would overflow.
 WIDE_PLAY = field_hints(Play) | {
@@ -42,7 +43,7 @@ def _guest(experiment: Experiment, kind: str, instance: Any, state: dict[str, An
     """A game or a metric, laid out as a rule is. `state` declares the fields that the engine keeps in it."""
     cls, traits = type(instance), experiment.traits
     shared = {name: x for base in cls.__mro__[::-1] for name, x in vars(base).items() if name[0] != "_"}
-    values = {name: x for name, x in shared.items() if isinstance(x, int | float | np.ndarray | list | tuple)}
+    values: dict[str, Any] = {name: x for name, x in shared.items() if isinstance(x, DATA)}
     values |= vars(instance)
     values = {name: scalar(x) if isinstance(x, np.generic) else x for name, x in values.items()}
     values |= {} if experiment.obstacle else as_tables(values, traits)

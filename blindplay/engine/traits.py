@@ -1,6 +1,6 @@
 """What the referee must keep, and which shortcuts it may take, as read from the code that it will run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from types import FunctionType
@@ -46,7 +46,7 @@ def _traits(game: type[Game], channels: Sequence[type[Channel]], metrics: Sequen
     return Traits(tuple(played), frozenset(mentioned), guarded, not varies)
 
 
-_builtin_traits = cache(_traits)
+_builtin_traits: Callable[..., Traits] = cache(_traits)
 
 
 def code_of(cls: type, played: Sequence[FunctionType]) -> list[FunctionType]:

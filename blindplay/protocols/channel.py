@@ -100,7 +100,7 @@ def find_channel(what: str, channel: Any) -> type[Channel]:
         raise InputError(f"channel {name}: write `read(game, play, seat, index)`, as a @staticmethod")
     if len(arguments(channel.blur)) != 4:
         raise InputError(f"channel {name}: write `blur(value, noise, k, rng)`, as a @staticmethod")
-    if channel.local and channel.read is not next(base for base in channel.__mro__ if is_builtin(base)).read:
+    if channel.local and not is_builtin(channel.read):
         raise InputError(f"channel {name} declares `local`, which only blindplay's own may; take it out")
     one_of(f"dtype of channel {name}", channel.dtype, DTYPES)
     one_of(f"kind of entries of channel {name}", channel.entries, ENTRIES[: 4 + hasattr(channel, "width")])
@@ -121,8 +121,7 @@ class Misfit(ValueError):
     """A channel gave a value that its dtype does not hold. The message names the channel."""
 
 
-@lru_cache(maxsize=64)
-def fitted(channel: type[Channel], function: Callable[..., Any]) -> Callable[..., Any]:
+def _fitted(channel: type[Channel], function: Callable[..., Any]) -> Callable[..., Any]:
     """Its `read` or `blur`, made to raise where a value would otherwise be rounded or cut off to fit the dtype."""
     if is_builtin(channel) or channel.dtype == "float64":
         return function
@@ -143,6 +142,10 @@ def fitted(channel: type[Channel], function: Callable[..., Any]) -> Callable[...
 
     whole.__module__ = truth.__module__ = function.__module__  # so that the compiler does not take it for a library's
     return truth if channel.dtype == "bool" else whole
+
+
+# The same function each time, so that a layout is known again at once.
+fitted: Callable[..., Callable[..., Any]] = lru_cache(maxsize=64)(_fitted)
 
 
 def noise_of(channel: type[Channel]) -> Callable[..., Any] | None:

@@ -4,13 +4,14 @@ from blindplay.channels.payoffs import OwnPayoff
 from blindplay.coordinator.check.examination import Tests
 from blindplay.coordinator.check.referee import RefereeExamination
 from blindplay.coordinator.conformance import game as promises
-from blindplay.protocols.channel import named_channels
+from blindplay.protocols.channel import Channel, named_channels
 from blindplay.protocols.game import Game
 
 
 class GameExamination(RefereeExamination):
     def __init__(self, game: Game) -> None:
-        shown = (x for x in (OwnPayoff, *named_channels().values()) if not {x.name, x.basis} & set(game.hides))
+        channels: list[type[Channel]] = [OwnPayoff, *named_channels().values()]
+        shown = (x for x in channels if not {x.name, x.basis} & set(game.hides))
         super().__init__(f"game {game.name}", next(x for x in shown if not x.objection(game)), [game])
 
     def promises(self) -> Tests:

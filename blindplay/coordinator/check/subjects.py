@@ -24,7 +24,7 @@ from blindplay.protocols.specs import parse_spec
 from blindplay.rules.catalog import load_rule, named_rules
 
 KINDS = (Game, Channel, Metric, Rule)
-WRITTEN = {Game: "payoff", Channel: "read", Metric: "value", Rule: "act"}  # a class without it is only a base
+WRITTEN: dict[type, str] = {Game: "payoff", Channel: "read", Metric: "value", Rule: "act"}  # a base class may lack it
 SMALL = 5  # agents
 Families = Sequence[Sequence[GameLike]]
 
@@ -47,7 +47,7 @@ def examinations(subject: Any, game: GameLike | None) -> dict[str, Callable[[], 
     for cls in (cls for cls in whole if issubclass(cls, Game) and not given):
         with suppress(InputError):
             own.append([_small(cls, {})])
-    families = given or [*own, *FAMILIES]
+    families: Families = given or [*own, *FAMILIES]
     return {
         f"{_kind(cls).__name__.lower()} {cls.__name__}": lambda cls=cls: examination(cls, spec.options, families)  # type: ignore[misc]
         for cls in sorted(chosen, key=lambda cls: KINDS.index(_kind(cls)))
@@ -72,7 +72,8 @@ def examination(subject: Any, options: Mapping[str, Any], families: Families = F
 
 def _kind(subject: Any) -> type:
     if isinstance(subject, str) and not is_game_file(subject):
-        named = {Rule: named_rules(), Game: named_games(), Channel: named_channels(), Metric: named_metrics()}
+        named: dict[type, Mapping[str, Any]] = {Rule: named_rules(), Game: named_games()}
+        named |= {Channel: named_channels(), Metric: named_metrics()}
         name = parse_spec(subject)[0]
         for kind, names in named.items():
             if name in names:
