@@ -51,7 +51,7 @@ def main(out="out/pricing", path=HERE.parent / "docs" / "img" / "pricing.png"):
         right.axhline(price, color="#555555", linestyle=":")
         right.text(AFTER, price + 0.005, label, ha="right", color="#555555")
     right.set(title="A forced price cut", xlabel="rounds since the cut", ylabel="mean price", xticks=rounds[::3])
-    right.legend(frameon=False, loc="center right")
+    right.legend(frameon=False, loc=(0.5, 0.2))
     for ax in (left, right):
         ax.spines[["top", "right"]].set_visible(False)
     figure.suptitle("Two Q-learning firms. Bars reach two standard errors.")

@@ -1,6 +1,6 @@
 """Multi-player bandits: six players on nine arms, whose means are 0.1 to 0.9."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from blindplay.papers.agreement import CRITERION, agreement
 from blindplay.papers.claims import Checks, Finding
@@ -31,7 +31,7 @@ def cells(quick: bool) -> list[Block]:
     ]
 
 
-def _regrets(results: Results, index: str, figures: dict[str, tuple[float, float]]) -> Iterator[Finding]:
+def _regrets(results: Results, index: str, figures: Mapping[str, tuple[float, float]]) -> Iterator[Finding]:
     for name, (regret, se) in figures.items():
         yield agreement(name, results.rows(f"bandits-{index} {name}")["cumulative_regret"], regret, se)
 
