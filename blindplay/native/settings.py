@@ -21,17 +21,19 @@ class Settings:
 
 
 def specialised(method: FunctionType, settings: Settings | None) -> FunctionType:
-    """A copy in which each `WITH.name` is a constant or, if it is a function, a global. Python drops the dead code."""
+    """A copy in which each `WITH.name` is a constant or, unless it is a number, a global. Python drops the dead code."""
     if settings is None or "WITH" not in method.__code__.co_names:
         return method
-    functions = {f"WITH_{name}": value for name, value in vars(settings).items() if callable(value)}
+    functions = {f"WITH_{name}": value for name, value in vars(settings).items() if not isinstance(value, int)}
 
     class Writer(ast.NodeTransformer):
         def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
             if not (isinstance(node.value, ast.Name) and node.value.id == "WITH"):
                 return self.generic_visit(node)
             name, value = f"WITH_{node.attr}", getattr(settings, node.attr)
-            return ast.copy_location(ast.Name(name, ast.Load()) if callable(value) else ast.Constant(value), node)
+            return ast.copy_location(
+                ast.Constant(value) if isinstance(value, int) else ast.Name(name, ast.Load()), node
+            )
 
     code = method.__code__
     lines = inspect.getblock(_sources[method.__module__].splitlines(keepends=True)[code.co_firstlineno - 1 :])
