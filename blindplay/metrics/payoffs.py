@@ -8,10 +8,10 @@ from blindplay.protocols.metric import Metric
 from blindplay.protocols.play import Play
 
 
-class Payoff(Metric):
-    """Each agent's expected payoff, averaged over the rounds in which it was present."""
+class Earnings(Metric):
+    """Adds up what each agent earns."""
 
-    name, entries, higher_is_better = "payoff", "agent", True
+    higher_is_better = True
     earned: PerAgent
     played: IntPerAgent
 
@@ -27,6 +27,12 @@ class Payoff(Metric):
     def mean(self, seat: int) -> float:
         return self.earned[seat] / self.played[seat] if self.played[seat] else math.nan
 
+
+class Payoff(Earnings):
+    """Each agent's expected payoff, averaged over the rounds in which it was present."""
+
+    name, entries = "payoff", "agent"
+
     def value(self, game: Any, play: Play, seat: int) -> float:
         return self.mean(seat)
 
@@ -40,13 +46,13 @@ class RealisedPayoff(Payoff):
         return game.paid(play, seat, play.actions[seat])
 
 
-class Fairness(Payoff):
+class Fairness(Earnings):
     """Jain's index of the agents' mean payoffs: 1 if all are equal, and 1/n if one agent has everything.
 
     It is the square of their sum, over n times the sum of their squares. It is missing if their signs differ.
     """
 
-    name, entries = "fairness", "one"
+    name = "fairness"
 
     def value(self, game: Any, play: Play) -> float:
         count, total, size, squares = 0, 0.0, 0.0, 0.0

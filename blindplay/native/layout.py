@@ -106,7 +106,7 @@ class Layout:
             self.size += 1 if dtype == "bool" and not columns else 8
         for name, hint in self.hints.items():
             if shape := shape_of(hint):
-                self._add_array(name, _dtype(hint) or self.settings.dtype, shape(SimpleNamespace(**given)))
+                self._add_array(name, _dtype(hint) or vars(settings)["dtype"], shape(SimpleNamespace(**given)))
             elif name in given and name not in self.fields:
                 self._add_given(name, given[name])
         self.words[0] = self._reserve(0, varies=False, at=0)
