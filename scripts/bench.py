@@ -40,7 +40,7 @@ URN, HAND_URN = "six-actions --rule urn", "numba_urn.py 100000000"
 FREEZE_ACTORS = dispersion("freeze", 8, 1000, "--placement actors")
 Q_ACTORS, RAY = dispersion("q-learning", 8, 1, "--stop never --rounds 5000 --placement actors"), "ray_per_agent.py 8 60"
 MILLION = dispersion("basic-simple", 10**6, 10)
-BANDITS = "bandits:n=6,k=9 --trials 1000 --rounds 5000 --metric cumulative-regret --rule"
+BANDITS = "bandits:n=6,k=9 --trials 1000 --rounds 5000 --rule"
 MINORITY = "minority:n=255,memory=8,history=random --rule strategy-tables --trials 40 --rounds 102400 --burn-in 51200"
 COLOURING = "colouring:n=200,edges=1000,k=8,seed=0 --rule communication-free:spread=others --trials 5000"
 PRICING = "pricing --rule state-q-learning --metric profit-gain --trials 30"

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from support import actions_of, fused
 
+from blindplay import Game, Play
 from blindplay.protocols.streams import Rng, derive, permute, skip
 
 
@@ -66,3 +67,16 @@ def test_permute_is_a_permutation_with_an_inverse(key, size):
 def test_permute_sends_a_pair_anywhere_equally_often(size):
     pairs = Counter(tuple(permute(derive(1, key), i, size, False) for i in (0, 1)) for key in range(8000))
     assert stats.chisquare([pairs[pair] for pair in itertools.permutations(range(size), 2)]).pvalue > 1e-3
+
+
+def test_no_two_realised_payoffs_share_a_stream():
+    class Lottery(Game):
+        n, k = 5, 4
+
+        def realised(self, play, seat, action, rng):
+            return rng.bits()
+
+    play, draws = Play.of([0] * 5, 4), set()
+    for play.round, seat, action in np.ndindex(30, 5, 4):
+        draws.add(Lottery().paid(play, seat, action))
+    assert len(draws) == 30 * 5 * 4

@@ -16,7 +16,7 @@ from blindplay.protocols.kinds import forget_inherited, is_builtin
 from blindplay.protocols.names import Labels, Names
 from blindplay.protocols.play import Play
 from blindplay.protocols.specs import format_spec, whole
-from blindplay.protocols.streams import Rng, derive, skip
+from blindplay.protocols.streams import Rng, derive
 
 MAX_SIZE = 2**30  # seats, actions and counts are stored in 32 bits
 EQUILIBRIUM = "a pure equilibrium"
@@ -99,7 +99,7 @@ class Game:
 
         Asking twice in a round gives the same draw.
         """
-        return self.realised(play, seat, action, Rng(derive(derive(skip(play.key, play.round), seat), action)))
+        return self.realised(play, seat, action, Rng(derive(derive(derive(play.key, play.round), seat), action)))
 
     def bounds(self) -> tuple[float, float] | None:
         """The least and the greatest payoff that an agent can hear, for the rules that must know them."""
