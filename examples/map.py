@@ -59,6 +59,10 @@ def draw_map(study):
     figure = Figure((10, 6.6), layout="constrained")
     for ax, channel in zip(figure.subplots(2, 3, sharex=True, sharey="row").flat, CHANNELS, strict=True):
         draw(ax, study, channel, "size", "n")
+        if channel in list(CHANNELS)[3:]:  # the upper row's scale would hide it
+            sizes = sorted(set(study.summary.query("name == 'size'").n))
+            bounds = [blindplay.lower_bound(f"dispersion:n={n}") for n in sizes]
+            ax.plot(sizes, bounds, ":", color="#555555", label="lower bound for any rule")
         legend(ax, channel)
         ax.set(xscale="log", xlabel="agents = actions, n", ylabel="mean rounds to disperse")
         ax.xaxis.set_major_formatter("{x:,.0f}")

@@ -13,11 +13,11 @@ from matplotlib.figure import Figure
 import blindplay
 
 HERE = Path(__file__).parent
-GAME, STATES, BUDGET = "dispersion:n=8", (1, 2, 3, 4, 6), 10**9
+GAME, STATES, BUDGET = "dispersion:n=8", (1, 2, 4, 6), 5 * 10**8
 CHANNELS = {  # with their settings
     "mdo-bit": {"trials": 4000},
-    "collided": {},
-    "collided+mdo-bit": {},
+    "collided": {"budget": 2 * 10**9},
+    "collided+mdo-bit": {"budget": 10**9},
     "own-count": {},
     "singles": {},
     "all-counts": {},

@@ -52,7 +52,8 @@ class Pool:
         """Jobs are short, so none is cancelled: Ray can abort a process that cancels a task just as it ends."""
         import ray
 
-        task, answers = checked_task(num_cpus=1, scheduling_strategy="SPREAD"), []  # Ray repeats a task that it lost
+        task = checked_task(num_cpus=1, scheduling_strategy="SPREAD")  # Ray repeats a task that it lost
+        answers: list[Any] = []
         try:
             for call in calls:
                 if self.limit and len(answers) >= self.limit:

@@ -84,7 +84,8 @@ def search(
     hold, stopping = _stopping(game, space, column or "other" * bool(measured), hold, settings)
     settings = settings | measured | stopping
     # Automata then make no move that needs shared labels, so relabelling would only cost time.
-    training = make_experiment(game, table_rule(space), **settings | {"private_labels": False})
+    unlabelled = {name: value for name, value in settings.items() if name != "private_labels"}
+    training = make_experiment(game, table_rule(space), **unlabelled)
     measure = directed(choose_measure(training, column), maximize)
     starts = [starting_rule(start, space)] if start is not None else []
     identity = {

@@ -119,14 +119,16 @@ def rule_source(automaton: Automaton, space: Space, summary: str, folder: Path |
 
 
 def load(source: str, space: Space, **names: Any) -> type[Rule]:
-    scope = {"__name__": "automaton"} | {one.channel.__name__: one.channel for one in space.readings} | names
+    scope: dict[str, Any] = {one.channel.__name__: one.channel for one in space.readings}
+    scope |= names | {"__name__": "automaton"}
     exec(source, scope)
     return scope["Found"]
 
 
 def _choose(cases: list[tuple[str, list[str]]], flat: bool = True) -> list[str]:
     """An if statement over cases of which exactly one holds. The last becomes `else`, with any that act like it."""
-    rest, lines = cases[-1][1], []
+    rest = cases[-1][1]
+    lines: list[str] = []
     for test, body in cases:
         if body != rest:
             lines += [f"{'elif' if lines else 'if'} {test}:", *(f"    {line}" for line in body or ["pass"])]
