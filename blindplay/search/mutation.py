@@ -25,7 +25,20 @@ def seeds(space: Space) -> list[Automaton]:
                 kept = [Branch("stay", 1)] * 2
                 first = [kept if symbol == content else leave for symbol in symbols]
                 found.append(Automaton.of([first, [kept for _ in symbols]]))
+    if "back" in space.moves and space.states > 3:
+        leaves = (("next", "skip"), ("other", "other"))
+        found += [_trusting(space, leave, credit) for leave in leaves for credit in range(min(3, space.states - 2))]
     return list(dict.fromkeys(found))
+
+
+def _trusting(space: Space, leave: tuple[str, str], credit: int) -> Automaton:
+    """For late feedback: probe until the first symbol is heard, go back there, and then count trust in that action."""
+    away, others = [Branch(move, 0) for move in leave], len(space.symbols) - 1
+    table = [[[Branch("back", 1)] * 2, *[away] * others], [[Branch("stay", 2 + credit)] * 2] * (1 + others)]
+    for state in range(2, space.states):
+        up, down = Branch("stay", min(state + 1, space.states - 1)), Branch("stay", state - 1)
+        table.append([[up, up], *[away if state == 2 else [down, down]] * others])
+    return Automaton.of(table)
 
 
 def mutate(automaton: Automaton, space: Space, rng: Rng) -> Automaton:
