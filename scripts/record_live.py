@@ -49,9 +49,8 @@ def drawn(picture: RenderableType) -> list[str]:
         for part in line:
             if text := part.text.rstrip():
                 look = escape(part.style.get_html_style(THEME).replace("color:", "fill:")) if part.style else ""
-                place = (
-                    f'x="{MARGIN + CELL * column:.0f}" y="{MARGIN + LINE * row}" textLength="{CELL * len(text):.0f}"'
-                )
+                x, y = MARGIN + CELL * column, MARGIN + LINE * row
+                place = f'x="{x:.0f}" y="{y}" textLength="{CELL * len(text):.0f}"'
                 svg += f'<text {place} style="{look}">{escape(text).replace(" ", "&#160;")}</text>'
             column += part.cell_length
         rows.append(svg)
