@@ -16,6 +16,7 @@ exclude_patterns = [".*", "out"]
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 
 html_theme = "furo"
+html_static_path, html_css_files = ["site"], ["site.css"]
 html_show_copyright = html_copy_source = False
 smartquotes = False  # it would turn the two hyphens of an option into a dash
 myst_heading_anchors = 4
@@ -25,6 +26,8 @@ default_role = "literal"  # docstrings quote names as Markdown does
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"  # aliases such as GameLike would be spelt out over many lines
 autodoc_inherit_docstrings = False
+# Only the engine uses these.
+autodoc_default_options = {"exclude-members": "clear, count_all, expect, of, recount, rounding, validate"}
 toc_object_entries_show_parents = "hide"
 
 

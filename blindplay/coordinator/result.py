@@ -73,7 +73,7 @@ class Result:
 
     @cached_property
     def outcomes(self) -> list[tuple[list[str | None], int]]:
-        """Outside dispersion games: the labels played in last rounds, with their counts, commonest first."""
+        """The labels played in last rounds, with their counts, commonest first. It is empty in an anonymous game."""
         if "outcome" not in self.scores.rows:
             return []
         profiles, counts = np.unique(self.scores.rows["outcome"], axis=0, return_counts=True)

@@ -36,7 +36,7 @@ class Metric:
 
     @property
     def column(self) -> str:
-        """Its name in tables and in JSON: `profit-gain` and `ProfitGain` both give `profit_gain`."""
+        """Its name in tables and in JSON. `profit-gain` and `ProfitGain` both give `profit_gain`."""
         return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|\W+", "_", self.name).lower()
 
     @property

@@ -39,7 +39,7 @@ class Rule:
     k: int  #: how many actions it has
     action: int  #: its last action; in `learn`, the action that the feedback is about
     round: int  #: rounds since it joined, from 1; in `learn`, the round that the feedback is about
-    settled: bool  #: set it to repeat `self.action` for good: the rule is not called again
+    settled: bool  #: set it to repeat `self.action` for good, so that the rule is not called again
     asleep: bool  #: set it to repeat `self.action` without `act`, until `learn` clears it
     revised: bool  #: set it when its policy changes, for the stop `stable`; otherwise a change of action counts
 

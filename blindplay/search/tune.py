@@ -67,7 +67,7 @@ class Span:
 class Tuning:
     """What `tune` found."""
 
-    rule: Any  #: what `run` takes: a spec, or for a class an instance of it
+    rule: Any  #: a spec that `run` takes, or for a class an instance of it
     parameters: dict[str, Any]  #: the values found
     measure: Measure
     estimate: Estimate  #: on a seed that the search never saw

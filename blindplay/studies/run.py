@@ -70,7 +70,7 @@ def run(
 
     Args:
         game: A name such as "dispersion:n=8", a file, payoff arrays, or a `Game`.
-        rule: A name such as "urn:balls=1", a file such as "mine.py:Mine", a `Rule` class, or a list of these.
+        rule: A name such as `urn:balls=1`, a file such as `mine.py:Mine`, a `Rule` class, or a list of these.
         trials: How many independent trials to play (100), or with `precision` the most (10^6).
         trial: Replay only the trial of this number, from 0. It is played in this process, where prints and
             breakpoints work, whatever `trials`, `precision` and the placement say.
