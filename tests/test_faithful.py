@@ -8,7 +8,7 @@ import pytest
 import rule_grammar
 from support import fused
 
-from blindplay import Collided, Floats, Game, OwnPayoff, PerAction, Rule, RuleError, best, permute
+from blindplay import Collided, Floats, Game, InputError, OwnPayoff, PerAction, Rule, RuleError, best, permute
 from blindplay.coordinator.setup import make_experiment
 from blindplay.coordinator.vetting import vet
 from blindplay.native import audit, guards
@@ -57,6 +57,29 @@ def test_an_overflow_within_the_probe_gives_pythons_result(capsys):
     result = fused(GAME, Powers(first=60), 1, rounds=70, stop="never", record_state="power")
     assert result.state["power"][0, 0] == 2**130
     assert "only its compiled form fails (OverflowError" in capsys.readouterr().err
+
+
+class Large(Rule):
+    sees = Collided
+    knows = "seat"
+    power: int = 53
+    extra: int = 0
+    held: int
+
+    def act(self, rng):
+        self.held = 2**self.power + self.extra if self.seat else -1
+        return 0
+
+    def learn(self, collided): ...
+
+
+@pytest.mark.parametrize("power", [53, 63, 70, 2000])
+def test_recorded_state_is_never_rounded(power):
+    with pytest.raises(InputError, match=r"`held` holds a whole number past 2\^53"):
+        fused(GAME, Large(power=power, extra=1), 1, rounds=2, record_state="held")
+    if power < 1000:
+        kept = fused(GAME, Large(power=power), 1, rounds=2, record_state="held").state["held"]
+        assert kept.tolist() == [[-1, *[2**power] * 3]]
 
 
 class WrongLength(Rule):

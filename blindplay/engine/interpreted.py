@@ -57,4 +57,8 @@ class Teams(list[Any]):
 
 def state_of(teams: list[Any], name: str) -> Any:
     """A field of the agents, as [trial, agent, ...]."""
-    return np.array([[getattr(agent, name) for agent in team.agents] for team in teams])
+    held = [[getattr(agent, name) for agent in team.agents] for team in teams]
+    values = np.array(held)
+    # NumPy turns some mixes of large and small whole numbers into floats, and rounds them.
+    rounded = values.dtype.kind == "f" and (abs(values[np.isfinite(values)]) >= 2**53).any()
+    return np.array(held, object) if rounded else values

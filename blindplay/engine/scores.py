@@ -1,8 +1,10 @@
 """What finished trials leave behind, and what a trial in progress shows."""
 
 import math
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +12,7 @@ from numpy.typing import NDArray
 
 from blindplay.engine.experiment import Experiment
 from blindplay.native.layout import Layout, Rows
+from blindplay.protocols.errors import InputError
 
 Columns = dict[str, NDArray[Any]]
 SHOWN_SEATS, SHOWN_ACTIONS, SHOWN_TRIALS = 8, 4096, 256
@@ -157,5 +160,17 @@ def gather_state(
         shape = np.max([values.shape[2:] for _, values in found], axis=0).astype(int)
         state[name] = np.full((trials, experiment.game.n, *shape), math.nan)
         for seats, values in found:
-            state[name][(slice(None), seats, *map(slice, values.shape[2:]))] = values
+            state[name][(slice(None), seats, *map(slice, values.shape[2:]))] = _floats(name, values)
     return state
+
+
+def _floats(name: str, values: NDArray[Any]) -> NDArray[Any]:
+    """State is kept as floats, which hold only some of the whole numbers past 2^53."""
+    if values.dtype.kind in "iuO":
+        for value in values[(values > 2**53) | (values < -(2**53))].tolist():
+            if isinstance(value, Integral) and (abs(value) > sys.float_info.max or float(value) != int(value)):
+                raise InputError(
+                    f"the state `{name}` holds a whole number past 2^53, which would be rounded when recorded as a "
+                    "float; split it over two fields, or read it with `held` of `blindplay.step`"
+                )
+    return values
