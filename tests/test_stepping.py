@@ -203,3 +203,19 @@ def test_the_picture_suits_the_game():
     assert [by_counts(blindplay.load_game(x)) for x in (GAME, many, "prisoners-dilemma")] == [True, True, False]
     assert re.findall(r"(█+) (\d+)", drawn(many, [30, 10])) == [("█" * 42, "30"), ("█" * 14, "10")]
     assert drawn(blindplay.load_game(GAME), [2, 0, 1, 1, 1, 1]).count("●") == 6
+
+
+def test_the_transcript_of_a_graph_shows_the_neighbours_that_clash(capsys, monkeypatch, tmp_path):
+    monkeypatch.setenv("COLUMNS", "80")
+    edges = [(f"a{at}", f"a{at + 1}") for at in range(12)] + [("x", "y"), ("y", "z"), ("x", "z")]
+    (tmp_path / "graph.txt").write_text("\n".join(map(" ".join, edges)))
+    game = blindplay.Colouring(tmp_path / "graph.txt", k=2)
+    arguments = [f"colouring:graph={tmp_path / 'graph.txt'},k=2", "--rule=dsa", "--rounds=500", "--placement=fused"]
+    assert "--trial 0 --show" in (table := shown(capsys, *arguments, "--trials=2")) and "ended on" not in table
+    text = shown(capsys, *arguments, "--trial=0", "--show")
+    last = dict(zip(game.names.agents, blindplay.step(game, "dsa", rounds=500).finish().actions, strict=True))
+    clashing, words = {frozenset(edge) for edge in edges if last[edge[0]] == last[edge[1]]}, " ".join(text.split())
+    assert set(map(frozenset, re.findall(r"Seats \d+ \((\w+)\) and \d+ \((\w+)\) are", words))) == clashing
+    assert set().union(*clashing) <= set(re.findall(r"^\d+ \((\w+)\)  ", text, re.MULTILINE))
+    assert f"round 500 clashing edges: {len(clashing)}" in words and "hold all 2 colours" in words
+    assert "crowd" not in words and max(map(len, text.splitlines())) <= 80

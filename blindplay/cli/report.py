@@ -25,8 +25,8 @@ def execute(args: argparse.Namespace) -> int:
         made = report(args.folder, out=args.out, figures=args.figures)
     console = Console()
     console.print(plain(made.summary, "bold"))
-    for found in [made.growth] if made.growth.rows else made.tables:
-        console.print(shown_table(found, ROWS, 4, "the page has all"))
+    for found in made.narrow:
+        console.print(shown_table(found, ROWS, "the page has all"))
     console.print(plain("Brackets hold 95% intervals.", "dim"))
     for caution in made.cautions:
         console.print(plain(caution, "yellow"))

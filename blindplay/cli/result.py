@@ -5,6 +5,7 @@ from rich import box
 from rich.table import Column, Table
 
 from blindplay.analysis import tables
+from blindplay.channels.neighbours import has_graph
 from blindplay.cli.text import plain
 from blindplay.coordinator.digits import number
 from blindplay.coordinator.estimates import Moments, share
@@ -62,6 +63,8 @@ def result_table(result: Result) -> Table:
         table.add_share(success(str(experiment.stop), experiment.game.goal), result.converged, trials)
     if result.capped:
         table.add("hit the cap", f"{result.capped:,} at {experiment.rounds:,} rounds")
+        if trials > 1:
+            table.add("to see the first, add", f"--trial {rows['trial'][rows['capped']][0]} --show")
         table.add("mean rounds", f"unknown, at least {number(rows['rounds'].mean())}")
     elif not fixed:
         table.add_measure(measured["rounds"], result)
@@ -72,7 +75,8 @@ def result_table(result: Result) -> Table:
         columns += ["goal_share", "welfare", *["regret"] * (not np.isnan(rows["regret"]).any())]
     for column in filter(measured.__contains__, [*columns, *(name for name in measured if name not in BUILT_IN)]):
         table.add_measure(measured[column], result)
-    for labels, count in result.outcomes[:SHOWN_OUTCOMES]:
+    # A graph's colours are interchangeable, so hardly two trials end alike.
+    for labels, count in [] if has_graph(experiment.game) else result.outcomes[:SHOWN_OUTCOMES]:
         named = [label or "-" for label in labels[:SHOWN_SEATS]] + ["…"] * (len(labels) > SHOWN_SEATS)
         table.add_share(f"ended on ({', '.join(named)})", count, trials)
     table.add("placement", f"{result.placement}, {result.play_seconds:.3g} s of play")
@@ -81,10 +85,10 @@ def result_table(result: Result) -> Table:
     return table
 
 
-def shown_table(found: tables.Table, rows: int, columns: int | None = None, more: str = "--json has all") -> Table:
-    """The first rows and columns of a table, for the terminal. `more` says where the other rows are."""
-    table = Table(*(Column(plain(name), overflow="fold") for name in found.header[:columns]), box=box.SIMPLE_HEAD)
+def shown_table(found: tables.Table, rows: int, more: str = "--json has all") -> Table:
+    """The first rows of a table, for the terminal. `more` says where the other rows are."""
+    table = Table(*(Column(plain(name), overflow="fold") for name in found.header), box=box.SIMPLE_HEAD)
     for row in found.rows[:rows]:
-        table.add_row(*map(plain, row[:columns]))
+        table.add_row(*map(plain, row))
     table.caption = f"{more} {len(found.rows):,} rows" * (len(found.rows) > rows)
     return table

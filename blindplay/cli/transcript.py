@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from blindplay.channels.neighbours import has_graph
 from blindplay.cli.text import plain
 from blindplay.coordinator.measures import success
 from blindplay.coordinator.result import Result
@@ -21,7 +22,7 @@ from blindplay.protocols.game import Game
 from blindplay.protocols.specs import whole
 
 ROUNDS = "1..3,last3"
-SEATS, ENTRIES, LETTERS = 8, 10, 120  # at most this many are shown
+SEATS, ENTRIES, LETTERS, CLASHES = 8, 10, 120, 4  # at most this many are shown
 
 
 def spans(what: str, text: str, first: int, last: int) -> list[range]:
@@ -93,13 +94,28 @@ def _crowded(game: Game, actions: Any) -> Any:
     return (actions >= 0) & (counts[actions] > max(counts.min() + 1, counts.mean()))
 
 
+def _clashes(graph: Any, actions: Any) -> Any:
+    """[edge, 2]: the ends of each edge that joins two vertices of one colour."""
+    own, other = np.repeat(np.arange(graph.n, dtype=np.int32), np.diff(graph.starts)), graph.neighbours
+    clash = (own < other) & (actions[own] == actions[other]) & (actions[own] >= 0)
+    return np.column_stack([own[clash], other[clash]])
+
+
+def _seat(game: Game, seat: int) -> str:
+    return f"{seat} ({_value(game.agent(seat))})" if game.names.agents else str(seat)
+
+
 def _telling_seats(game: Game, trace: dict[str, Any]) -> list[int]:
-    """First those that end in a crowd, with their crowd, and then those that moved lately."""
+    """First those that end in a crowd or a clash, with those whom they meet, and then those that moved lately."""
     if not trace:
         return list(range(min(game.n, SEATS)))
     recent = trace["actions"][-3:]
     last, still = recent[-1], (recent == recent[-1]).all(0)
-    crowd = np.where(_crowded(game, last) & game.disperses, last, game.k)
+    if has_graph(game):
+        crowd, ends = np.full(game.n, game.n), _clashes(game, last)[: SEATS**2]
+        np.minimum.at(crowd, ends, np.arange(len(ends))[:, None])
+    else:
+        crowd = np.where(_crowded(game, last) & game.disperses, last, game.k)
     return sorted(np.lexsort((still, crowd))[:SEATS].tolist())
 
 
@@ -108,13 +124,16 @@ def _title(stepper: Stepper) -> Text:
     title = Text.assemble((f"round {stepper.round:,}", "bold"))
     if game.anonymous:
         title.append(f"   counts {_value(np.bincount(actions[actions >= 0], minlength=game.k))}")
-    if game.disperses and not stepper.at_goal:
+    if has_graph(game) and not stepper.at_goal:
+        title.append(f"   clashing edges: {len(_clashes(game, actions)):,}")
+    elif game.disperses and not stepper.at_goal:
         title.append(f"   {_crowded(game, actions).sum():,} agents in crowds")
     return title.append("   at the goal" * stepper.at_goal, "green")
 
 
 def _table(stepper: Stepper, seats: Sequence[int], width: int) -> Table:
-    game, digits = stepper.experiment.game, max(4, len(str(max(seats))))
+    game = stepper.experiment.game
+    digits = min(20, max(4, *(len(_seat(game, seat)) for seat in seats)))
     wide = max(10, min(60, (width - digits - 18) // 2))
     widths = {"seat": digits, "heard": wide, "held": wide, "did": 12}
     columns = [Column(name, width=size, overflow="fold", header_style="dim") for name, size in widths.items()]
@@ -125,7 +144,7 @@ def _table(stepper: Stepper, seats: Sequence[int], width: int) -> Table:
             del held["action"]
         did = [action, game.label(seat, action) if game.names.labels else None] if action is not None else []
         words = " ".join(str(word) for word in [*did, None if cause == "chosen" else cause] if word is not None)
-        table.add_row(str(seat), _heard(stepper.heard(seat)), plain(_fields(held)), plain(words))
+        table.add_row(plain(_seat(game, seat)), _heard(stepper.heard(seat)), plain(_fields(held)), plain(words))
     return table
 
 
@@ -165,7 +184,9 @@ def _ending(stepper: Stepper, result: Result, trace: dict[str, Any]) -> Iterator
         return
     if (quiet := int(trace["round"][(trace["digest"] == trace["digest"][-1]).argmax()])) < last:
         yield f"No action changed after round {quiet:,}."
-    if game.disperses and not stepper.at_goal:
+    if has_graph(game):
+        yield from _last_clashes(game, stepper.actions)
+    elif game.disperses and not stepper.at_goal:
         actions = stepper.actions
         crowded, counts = np.unique(actions[_crowded(game, actions)]), np.bincount(actions + 1, None, game.k + 1)[1:]
         for action in crowded[:3]:
@@ -174,3 +195,15 @@ def _ending(stepper: Stepper, result: Result, trace: dict[str, Any]) -> Iterator
             yield f"{len(crowded) - 3:,} more actions are crowded."
         if len(crowded):
             yield f"Action {counts.argmin()} has {counts.min() or 'nobody'}."
+
+
+def _last_clashes(graph: Any, actions: Any) -> Iterator[str]:
+    ends = _clashes(graph, actions)
+    for a, b in ends[:CLASHES].tolist():
+        yield f"Seats {_seat(graph, a)} and {_seat(graph, b)} are neighbours, and end on action {actions[a]}."
+        for seat in a, b:
+            near = actions[graph.neighbours[graph.starts[seat] : graph.starts[seat + 1]]]
+            if len(np.unique(near[near >= 0])) == graph.k:
+                yield f"The neighbours of seat {seat} hold all {graph.k:,} colours."
+    if len(ends) > CLASHES:
+        yield f"In all, {len(ends):,} edges clash."
