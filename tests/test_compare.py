@@ -111,6 +111,17 @@ def test_the_command_prints_tables(capsys):
     assert "95% intervals" in printed(capsys, command)
 
 
+def test_exported_tables_say_what_was_played_and_that_the_precision_fell_short(capsys):
+    command = f"compare {GAME} --rule basic-simple --rule freeze --precision 0.02 --trials 200"
+    for form in "", " --latex", " --markdown":
+        text = " ".join(printed(capsys, command + form).replace("\\%", "%").split())
+        assert all(part in text for part in ("200 trials for each rule", "95% intervals", "was not reached"))
+    guess = int(re.search(r"it takes about ([\d,]+) trials", text)[1].replace(",", ""))
+    done = compare(GAME, ["basic-simple", "freeze"], precision=0.02)
+    assert guess / 2 < done.trials < 2 * guess and "not reached" not in done.latex()
+    assert f"& $-${-done.difference:.4g} {{[}}$-$" in done.latex()
+
+
 def test_text_stays_text_in_exported_tables():
     texts = ["[a](http://b) ![c](d)", r"a|b \| `c` *d* _e_ ~~f~~", "<b>&amp;</b>", "*$x^2$ 5% #1 {y} --", "\\"]
     table = Table(["name"], [[text] for text in texts])

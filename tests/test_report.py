@@ -367,3 +367,18 @@ def test_the_map_plays_the_rules_that_it_draws():
     rules = {rule for paper, others in example["CHANNELS"].values() for rule in paper + others}
     faulty = {(fault, rule) for fault in example["FAULTS"] for rule in rules - {"naive"}}
     assert played == {("size", rule) for rule in rules} | faulty
+
+
+def test_the_terminal_shows_every_metric_at_80_columns(tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    metrics = ["fairness", "switches", "peak-load"]
+    result = fused("dispersion:n=4", "naive", 40, rounds=30, stop="never", metric=metrics, out=tmp_path)
+    assert main(["report", str(tmp_path), "--figures", "0"]) == 0
+    text = capsys.readouterr().out
+    for column in "fairness", "switches", "peak_load":
+        assert column.replace("_", " ") in text and f"{result.scores.rows[column].mean():.4g} [" in text
+
+
+def test_a_colouring_gets_no_figure_of_its_outcomes(tmp_path):
+    fused("colouring:n=6,edges=6,k=3", "dsa", 5, rounds=50, out=tmp_path)
+    assert choose(evidence(tmp_path), 1)[0].keys() == {"distribution", "trial"}

@@ -1,12 +1,13 @@
 """Plays rules, or one rule under several restrictions, on the same draws, and says how far they differ."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import combinations
 from typing import Any
 
 from blindplay.analysis.contrasts import Contrast, corrected, paired
-from blindplay.analysis.tables import Table
+from blindplay.analysis.tables import Table, latex, markdown
 from blindplay.coordinator.batches import Batches
 from blindplay.coordinator.estimates import Estimate
 from blindplay.coordinator.measures import Measure, choose_measure, split_metric
@@ -92,14 +93,47 @@ class Comparison:
         ]
         pairs = [[_named(x.first, x.entry), _named(x.second, x.entry), x.difference, x.ratio] for x in self.contrasts]
         return [
-            Table(["arm", self.measure.words, *["hit the cap"] * capped], [[*map(str, row)] for row in means]),
+            Table(["rule", self.measure.words, *["hit the cap"] * capped], [[*map(str, row)] for row in means]),
             Table(["A", "B", "A - B", "A / B"], [[*map(str, row)] for row in pairs]),
         ]
+
+    @property
+    def title(self) -> str:
+        """What all arms share."""
+        x = next(iter(self.results.values())).experiment
+        shared = x.restrictions.active() | ({"burn_in": x.burn_in} if x.burn_in else {})
+        shared |= {"stop": x.stop} if str(x.stop) not in ("never", "goal") else {}
+        length = f" of {x.rounds:,} rounds" * (x.stop.when == "never")
+        settings = "".join(f", {name}={value}" for name, value in shared.items())
+        return f"{x.game.name}{settings}: {self.trials:,} trials{length} for each rule (seed {x.seed})"
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the tables must know."""
+        count = len(self.contrasts)
+        notes = [
+            "Brackets hold 95% intervals." + f" Those of A and B hold together for all {count:,} rows." * (count > 1)
+        ]
+        if self.measure.column == "rounds" and any(result.capped for result in self.results.values()):
+            notes.append("Capped trials leave mean rounds unknown; raise --rounds, or compare --metric converged.")
+        if self.precision and not self.precise:
+            outlook = _outlook(self.precision, self.contrasts)
+            notes.append(f"The precision of {100 * self.precision.relative:g}% of A - B was not reached{outlook}.")
+        return notes
+
+    def latex(self) -> str:
+        """The title, the tables and the notes, as LaTeX that needs no package."""
+        return latex([self.title, *self.tables(), *self.notes])
+
+    def markdown(self) -> str:
+        """The same, as Markdown."""
+        return markdown([self.title, *self.tables(), *self.notes])
 
     def __repr__(self) -> str:
         one, more = self.contrasts[0], len(self.contrasts) - 1
         head = f"{self.measure.words}, {_named(one.first, one.entry)} minus {one.second}: {one.difference}"
-        return f"<{head} in {self.trials:,} trials" + f", and {more:,} more contrasts" * bool(more) + ">"
+        short = ", short of the precision" * (self.precise is False)
+        return f"<{head} in {self.trials:,} trials" + f", and {more:,} more contrasts" * bool(more) + short + ">"
 
 
 def compare(
@@ -142,8 +176,9 @@ def compare(
         batches.watch.stage("compiling")
         experiments, played = [batches.vet(experiment) for experiment in experiments], 0
         parts: list[list[Scores]] = []
+        outlook = ""
         for count in counts:
-            parts.append(batches.play(experiments, range(played, count), f"playing {count:,} trials of each arm"))
+            parts.append(batches.play(experiments, range(played, count), f"playing {count:,} trials each{outlook}"))
             results = {
                 name: Result(x, Scores.join(own), placement, batches.seconds[x])
                 for name, x, own in zip(names, experiments, zip(*parts, strict=True), strict=True)
@@ -151,7 +186,13 @@ def compare(
             found, played = contrast_all(measure, results), count
             if wanted and wanted.settled([one.difference for one in found], count):
                 break
+            outlook = _outlook(wanted, found) if wanted else ""
     return Comparison(measure, results, found, wanted)
+
+
+def _outlook(precision: Precision, contrasts: Sequence[Contrast]) -> str:
+    needed = precision.needed([one.difference for one in contrasts], contrasts[0].trials)
+    return f"; it takes about {needed:,.0f} trials" if math.isfinite(needed) else ""
 
 
 def contrast_all(measure: Measure, results: Mapping[str, Result]) -> list[Contrast]:

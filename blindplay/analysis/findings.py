@@ -1,7 +1,7 @@
 """The tables and warnings of a report, as plain text."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from blindplay.analysis import means
@@ -51,21 +51,9 @@ def growth_table(cells: Sequence[Entry]) -> Table:
 
 
 def cell_tables(data: Evidence, cells: Sequence[Entry]) -> list[str | Table]:
-    played = [cell for cell in cells if cell["figures"]["trials"]]
     parts: list[str | Table] = []
-    for fixed in (False, True):
-        if not (group := [cell for cell in played if fixed_length(cell) == fixed]):
-            continue
-        wanted = ["converged", *(["goal_share", "welfare", "regret"] if fixed else ["rounds"]), "recovery", "peak"]
-        named = {column: means.words(group, column) for column in [*wanted, *means.metrics(group, "one", "agent")]}
-        columns = {column: words.removeprefix("share of trials that ") for column, words in named.items() if words}
-        quantiles = {} if fixed else QUANTILES
-        title, names = legend([settings(cell) for cell in group])
-        rows = [
-            [name, f"{cell['figures']['trials']:,}", *(shown(data, cell, measure) for measure in columns)]
-            + [_quantile(cell, column) for column in quantiles]
-            for cell, name in zip(group[:ROWS], names, strict=False)
-        ]
+    for group, usual, metrics in _groups(cells):
+        fixed, title = fixed_length(group[0]), legend([settings(cell) for cell in group])[0]
         parts.append(
             ("Fixed-length play" if fixed else "Play to a stopping condition")
             + f" ({title})" * bool(title)
@@ -73,8 +61,36 @@ def cell_tables(data: Evidence, cells: Sequence[Entry]) -> list[str | Table]:
             + " The last columns are quantiles of the rounds." * (not fixed)
             + f" These are the first {ROWS} of {len(group):,} cells; summary.csv has all." * (len(group) > ROWS)
         )
-        parts.append(Table(["cell", "trials", *columns.values(), *(f"{q}%" for q in quantiles.values())], rows))
+        parts.append(_cell_table(data, group, usual + metrics, {} if fixed else QUANTILES))
     return parts
+
+
+def narrow_tables(data: Evidence, cells: Sequence[Entry], growth: Table) -> list[Table]:
+    """For a terminal: the growth or else the two main measures, and every metric, two to a table."""
+    tables = [growth] * bool(growth.rows)
+    for group, usual, metrics in _groups(cells):
+        main = [] if growth.rows or (metrics and fixed_length(group[0])) else usual[:2]
+        columns = main + metrics
+        tables += [_cell_table(data, group, columns[at : at + 2], {}) for at in range(0, len(columns), 2)]
+    return tables
+
+
+def _groups(cells: Sequence[Entry]) -> Iterator[tuple[list[Entry], list[str], list[str]]]:
+    """The cells with a stop, and those of fixed length, each with their usual measures and their metrics."""
+    for fixed in (False, True):
+        if group := [cell for cell in cells if cell["figures"]["trials"] and fixed_length(cell) == fixed]:
+            usual = ["converged", *(["goal_share", "welfare", "regret"] if fixed else ["rounds"]), "recovery", "peak"]
+            yield group, [x for x in usual if means.words(group, x)], means.metrics(group, "one", "agent")
+
+
+def _cell_table(data: Evidence, cells: list[Entry], columns: list[str], quantiles: Mapping[str, Any]) -> Table:
+    rows = [
+        [name, f"{cell['figures']['trials']:,}", *(shown(data, cell, measure) for measure in columns)]
+        + [_quantile(cell, column) for column in quantiles]
+        for cell, name in zip(cells[:ROWS], legend([settings(cell) for cell in cells])[1], strict=False)
+    ]
+    words = [means.words(cells, column).removeprefix("share of trials that ") for column in columns]
+    return Table(["cell", "trials", *words, *(f"{q}%" for q in quantiles.values())], rows)
 
 
 def contrasts(data: Evidence, cells: Sequence[Entry]) -> list[str | Table]:

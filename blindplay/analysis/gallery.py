@@ -11,6 +11,7 @@ from blindplay.analysis.estimates import has_outcomes
 from blindplay.analysis.evidence import Entry, Evidence, fixed_length
 from blindplay.analysis.series import Settings, along, axes, grouped, settings
 from blindplay.analysis.style import COLOURS, SIZE
+from blindplay.games.colouring import Colouring
 
 T = TypeVar("T")
 ROWS = 20  # of a comparison
@@ -63,7 +64,8 @@ def _sketches(data: Evidence) -> Iterator[Sketch]:
         for seat in range(min(2, cell["game"]["n"])):
             caption = "How often one agent plays each action, with 95% bands."
             yield _sketch(data, "Learning", "actions", caption, partial(trial_plots.plot_actions, agent=seat), [cell])
-    for panel in _panels([cell for cell in cells if has_outcomes(cell)], settings):
+    # A graph's colours are interchangeable, so hardly two trials end alike.
+    for panel in _panels([x for x in cells if has_outcomes(x) and x["game"]["kind"] != Colouring.kind], settings):
         caption = "The commonest outcomes of the last round, with 95% intervals, in up to about a million trials."
         yield _sketch(data, "Outcomes", "outcomes", caption, trial_plots.plot_outcomes, panel)
     for cell in cells:

@@ -16,7 +16,7 @@ from blindplay.analysis.evidence import Evidence
 from blindplay.analysis.gallery import Sketch, choose
 from blindplay.analysis.page import Picture, Section, render
 from blindplay.analysis.style import SIZE
-from blindplay.analysis.tables import Table, latex_text, markdown_text
+from blindplay.analysis.tables import Table, latex, markdown
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.specs import whole
 from blindplay.studies.load import Study
@@ -39,6 +39,7 @@ class Report:
     growth: Table
     tables: list[Table]  #: a row for each cell
     contrasts: Table | None  #: of the cells that were played on the same draws
+    narrow: list[Table]  #: the main columns, in tables that fit a terminal
 
     def __repr__(self) -> str:
         return f"<report with {len(self.figures)} figures in {self.page}>"
@@ -108,7 +109,8 @@ def _write(study: Study, folder: Path, most: int, own: Sequence[Section]) -> Rep
     (folder / PAGE).write_text(render(title, summary, cautions, sections), encoding="utf-8", errors="replace")
     pngs = [folder / f"{name}.png" for name in chosen]
     means = [one for one in tables if isinstance(one, Table)]
-    return Report(folder / PAGE, pngs, summary, cautions, growth, means, _last_table(contrasts))
+    narrow = findings.narrow_tables(data, cells, growth)
+    return Report(folder / PAGE, pngs, summary, cautions, growth, means, _last_table(contrasts), narrow)
 
 
 def _last_table(parts: Sequence[str | Table]) -> Table | None:
@@ -117,10 +119,8 @@ def _last_table(parts: Sequence[str | Table]) -> Table | None:
 
 def _export(parts: Sequence[str | Table], folder: Path) -> None:
     """The tables travel with the words that say how to read them."""
-    latex = (part.latex() if isinstance(part, Table) else latex_text(part) for part in parts)
-    markdown = (part.markdown() if isinstance(part, Table) else markdown_text(part) for part in parts)
-    for name, texts in ((LATEX, latex), (MARKDOWN, markdown)):
-        (folder / name).write_text("\n\n".join(texts) + "\n", encoding="utf-8")
+    for name, form in ((LATEX, latex), (MARKDOWN, markdown)):
+        (folder / name).write_text(form(parts) + "\n", encoding="utf-8")
 
 
 def _claim(folder: Path, names: list[str]) -> None:

@@ -38,12 +38,22 @@ class Table:
         return "\n".join("| " + " | ".join(map(markdown_text, row)) + " |" for row in rows)
 
 
+def latex(parts: Sequence[str | Table]) -> str:
+    """Paragraphs and tables, one after another."""
+    return "\n\n".join(part.latex() if isinstance(part, Table) else latex_text(part) for part in parts)
+
+
+def markdown(parts: Sequence[str | Table]) -> str:
+    return "\n\n".join(part.markdown() if isinstance(part, Table) else markdown_text(part) for part in parts)
+
+
 def _printable(content: object) -> str:
     return "".join(char if char.isprintable() or char == "\n" else " " for char in str(content))
 
 
 def latex_text(content: object) -> str:
     escaped = _printable(content).translate(str.maketrans(LATEX))
+    escaped = re.sub(r"(?<![^ }])-(?=\d)|(?<=A )-(?= B)", "$-$", escaped)  # a hyphen is too short for a minus sign
     return re.sub(r"([-'])(?=\1)", r"\1{}", escaped)  # doubled, they would merge into a dash or a quotation mark
 
 

@@ -180,7 +180,8 @@ def plot_trial(source: Source, *, ax: Axes | None = None, **where: Any) -> Figur
     keys: list[Any] = [Patch(color=c, label=style.text(name, 30)) for c, name in zip(colours, names, strict=False)]
     if not names:
         bar = ax.figure.colorbar(ax.images[-1], ax=ax, label="action", ticks=MaxNLocator(integer=True))
-        bar.formatter = FuncFormatter(lambda at, _: f"{at + 1:.0f}" if at < len(colours) else "")
+        bar.formatter = FuncFormatter(lambda at, _: f"{at + 1:.0f}")
+        bar.ax.set_ylim(-0.5, len(colours) - 0.5)  # the last shade is for absence
     keys += [Patch(facecolor="white", edgecolor=style.GREY, label="absent")] * bool((actions < 0).any())
     if seats <= 32 and len(rounds) <= 36:
         size = 6 if max(actions.shape) > 20 else 8

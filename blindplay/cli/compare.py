@@ -35,22 +35,12 @@ def execute(args: argparse.Namespace) -> int:
     if args.json:
         print(json.dumps(done.summary()))
         return 0
-    tables = done.tables()
     if args.latex or args.markdown:
-        print("\n\n".join(table.latex() if args.latex else table.markdown() for table in tables))
+        print(done.latex() if args.latex else done.markdown())
         return 0
-    experiment, count = next(iter(done.results.values())).experiment, len(done.contrasts)
-    shared = "".join(f", {name}={value}" for name, value in experiment.restrictions.active().items())
-    notes = [
-        "Brackets hold 95% intervals." + f" Those of A and B hold together for all {count:,} rows." * (count > 1),
-        *["Capped trials leave mean rounds unknown; raise --rounds, or compare --metric converged."]
-        * (done.measure.column == "rounds" and any(result.capped for result in done.results.values())),
-        *["The precision that was asked for was not reached."] * (done.precise is False),
-    ]
     console = Console()
-    title = f"{experiment.game.name}{shared}: {done.trials:,} trials of each arm (seed {experiment.seed})"
-    console.print(plain(title, "bold"))
-    console.print(*(shown_table(table, ROWS) for table in tables))
-    for note in notes:
+    console.print(plain(done.title, "bold"))
+    console.print(*(shown_table(table, ROWS) for table in done.tables()))
+    for note in done.notes:
         console.print(plain(note, "dim"))
     return 0

@@ -42,7 +42,12 @@ class Precision:
 
     def met(self, estimates: Sequence[Estimate]) -> bool:
         """Whether every interval is narrow enough. A lower bound, or a mean without an interval, never is."""
-        return all(max(x.high - x.value, x.value - x.low) <= self.relative * abs(x.value) for x in estimates)
+        return all(_reach(x) <= self.relative * abs(x.value) for x in estimates)
+
+    def needed(self, estimates: Sequence[Estimate], count: int) -> float:
+        """Roughly how many trials it takes, judged from `count` of them. It is infinite if they cannot tell."""
+        shares = [_reach(x) / abs(x.value) if x.low * x.high > 0 else np.inf for x in estimates if not self.met([x])]
+        return float(f"{count * (max(shares, default=self.relative) / self.relative) ** 2:.2g}")
 
     def settled(self, estimates: Sequence[Estimate], count: int) -> bool:
         """Whether to stop at `count` trials: each estimate is narrow enough, or more trials would not make it so."""
@@ -63,6 +68,10 @@ class Precision:
         played = len(rows.get("capped", ()))
         judge = partial(main_estimates, experiment, rows, column=self.column)
         return next(n for n in self.counts() if n > played or self.settled(judge(n), n))
+
+
+def _reach(one: Estimate) -> float:
+    return max(one.high - one.value, one.value - one.low)
 
 
 def main_estimates(experiment: Experiment, rows: Columns, count: int | None = None, column: str = "") -> list[Estimate]:
