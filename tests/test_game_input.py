@@ -253,9 +253,39 @@ def test_a_game_with_no_one_table_says_so(mine, n):
         def update(self, play, rng):
             self.prize = rng.random()
 
-    for cls, cause in (Seasons, "the round"), (Stock, "a state"), (Weather, "what it draws"):
+    class Climate(mine):
+        def start(self, rng):
+            self.prize = np.float64(2) * (rng.random() < 0.5) + 1
+
+    class Storms(mine):
+        def update(self, play, rng):
+            if rng.random() < 1e-9:
+                self.prize = 0
+
+    class Once(mine):
+        drawn = False
+
+        def update(self, play, rng):
+            if not self.drawn:
+                self.prize, self.drawn = np.exp(rng.normal()), True
+
+    class Stored(mine):
+        def start(self, rng):
+            self.prizes = np.zeros(2)
+            self.prizes[0] = rng.random()
+
+    drawn = [(cls, "what it draws") for cls in (Weather, Climate, Storms, Once, Stored)]
+    for cls, cause in (Seasons, "the round"), (Stock, "a state"), *drawn:
         with pytest.raises(InputError, match=f"{cls.__name__}:n={n}.* depends on {cause}"):
             describe(load_game(cls, n=n))
+
+
+def test_draws_that_leave_the_expected_payoffs_alone_do_not_keep_a_game_from_being_described():
+    bandits = describe("bandits:n=2,means=0.1+0.5+0.9")
+    assert bandits["pure_equilibria"] == [[2, 3], [3, 2]] and bandits["best_welfare"] == pytest.approx(1.4)
+    for history in "real", "random":
+        assert describe(f"minority:n=5,history={history}")["pure_equilibria_count"] == 20  # two of five on either side
+    assert describe("minority")["best_welfare"] == 50
 
 
 def test_one_file_adds_a_name_and_a_toml_kind(mine, tmp_path, monkeypatch):

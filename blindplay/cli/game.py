@@ -82,6 +82,8 @@ def _verdict(report: Report, key: str, properties: list[str]) -> list[str]:
     witnesses = report["witnesses"]
     answer, witness = "undecided" if report[key] is None else "no", witnesses[key]
     source = next((other for other in properties if witnesses.get(other) == witness), key)
+    if source != key and report[key] is None:
+        return [answer]  # the reason is given once
     if source != key:
         return [answer, f"needs {source.replace('_', ' ')}"]
     outcomes = [f"{name} = {_outcome(report, o)}" for name, o in zip("ABCD", witness["outcomes"] or [], strict=False)]

@@ -12,6 +12,9 @@ from blindplay.protocols.fields import Floats
 from blindplay.protocols.game import Game
 from blindplay.protocols.kinds import place
 from blindplay.protocols.play import Play
+from blindplay.protocols.streams import Rng
+
+DRAWS = "what it draws at random"
 
 
 class _Depends(BaseException):  # not an Exception, lest the game's own code catch it
@@ -30,13 +33,39 @@ class _Timeless(Play):
     stable: Any = property(_forbidden("earlier rounds"))
 
 
+class _Unknown:
+    """Stands for a draw, and for all that is worked out from one. A game may keep it, but not act on it or pay it."""
+
+    __bool__ = __float__ = __index__ = __round__ = __hash__ = __array__ = _forbidden(DRAWS)
+
+    def absorb(self, *_: object, out: object = None, **__: object) -> "_Unknown":
+        if out is not None:  # NumPy is asked to write it into an array
+            self.__float__()
+        return self
+
+    def __repr__(self) -> str:
+        return "unknown"
+
+
+for _name in ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift", "and", "or", "xor"]:
+    setattr(_Unknown, f"__{_name}__", _Unknown.absorb)
+    setattr(_Unknown, f"__r{_name}__", _Unknown.absorb)
+for _name in ["neg", "pos", "abs", "invert", "lt", "le", "gt", "ge", "eq", "ne", "array_ufunc"]:
+    setattr(_Unknown, f"__{_name}__", _Unknown.absorb)
+
+
+class _Chance:
+    def __getattr__(self, name: str) -> Any:
+        return _Unknown().absorb if callable(getattr(Rng(0), name)) else _Unknown()
+
+
 class _NoChance:
-    __getattr__ = _forbidden("what it draws at random")
+    __getattr__ = _forbidden(DRAWS)
 
 
-def payoffs_at(game: Game, profiles: Iterable[Any], seats: Sequence[int]) -> Floats:
+def payoffs_at(game: Game, profiles: Iterable[Any], seats: Sequence[int], may_draw: bool = True) -> Floats:
     """The payoffs of `seats` in each of `profiles`, in one flat array."""
-    found, rng = array("d"), cast(Any, _NoChance())
+    found, rng = array("d"), cast(Any, _Chance() if may_draw else _NoChance())
     chance = [rng] * (len(inspect.signature(game.update).parameters) - 1)
 
     def visit(profile: Any) -> list[float]:
@@ -45,12 +74,11 @@ def payoffs_at(game: Game, profiles: Iterable[Any], seats: Sequence[int]) -> Flo
                 play.recount(play.actions[seat], action)
                 play.actions[seat] = action
         game.update(play, *chance)
-        return [game.payoff(play, seat, profile[seat]) for seat in seats]
+        return [float(game.payoff(play, seat, profile[seat])) for seat in seats]
 
     try:
-        game.fresh().start(rng)
-        game = game.fresh()
-        play = game.play([0] * game.n)
+        game = game.fresh(rng)
+        play = Play.of([0] * game.n, game.k, game.allows_absence)
         play.__class__ = _Timeless
         before = repr(visit([0] * game.n)), state_of(game)
         for profile in profiles:

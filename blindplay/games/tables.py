@@ -18,6 +18,7 @@ from blindplay.games.weighted import WeightedDispersion
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Floats, Ints
 from blindplay.protocols.game import Game
+from blindplay.protocols.kinds import is_builtin
 
 SMALL = 300_000  # payoffs that take about a second to work out one by one
 
@@ -40,7 +41,9 @@ def fixed_game(game: GameLike) -> Game:
             payoff_table(game)
         else:
             last = game.action_counts - 1
-            payoffs_at(game, [0 * last, last, np.arange(game.n) % (last + 1)], [0, game.n - 1])
+            # A few payoffs cannot show that a user's draws affect none.
+            profiles = [0 * last, last, np.arange(game.n) % (last + 1)]
+            payoffs_at(game, profiles, [0, game.n - 1], may_draw=is_builtin(type(game)))
     return game
 
 

@@ -212,11 +212,11 @@ class Game:
                 hint = "; for a random payoff, return its mean there and draw it in `realised`" * (name == "payoff")
                 raise InputError(f"game {cls.__name__}: write `{name}(self, {', '.join(form)})`{hint}")
 
-    def fresh(self) -> Self:
-        """A copy as it is at the start of a trial, on which the methods of play can be called outside the engine."""
+    def fresh(self, rng: Rng | None = None) -> Self:
+        """A copy as it is at the start of a trial, for use outside the engine. Its `start` draws from `rng`."""
         game = copy.copy(self) if is_builtin(type(self)) else copy.deepcopy(self)
         vars(game).update(blank_state(game))
-        game.start(Rng(0))
+        game.start(rng or Rng(0))
         return game
 
     def play(self, profile: Sequence[int]) -> Play:
