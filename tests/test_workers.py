@@ -17,6 +17,7 @@ from blindplay.coordinator.losses import cause_of_loss, unwrapped
 from blindplay.coordinator.placement import ACTOR_BYTES, fused_bytes
 from blindplay.coordinator.ray_session import Node, ray_session
 from blindplay.coordinator.setup import make_experiment
+from blindplay.engine.fused import play_fused
 from blindplay.protocols.metric import Metric
 
 GB = 2**30
@@ -168,3 +169,18 @@ def test_on_windows_the_command_names_wsl():
     code = "import sys; from blindplay.__main__ import start; sys.platform = 'win32'; start()"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.returncode == 1 and "WSL" in done.stderr and done.stderr.count("\n") == 1
+
+
+def test_a_kernel_for_fixed_sizes_serves_chunks_of_every_length(monkeypatch):
+    sizes = []
+
+    def kernel(loop, batch, fixed, **_):
+        sizes.append((fixed, batch.sizes(), batch.size))
+        raise EOFError  # before it compiles
+
+    monkeypatch.setattr("blindplay.engine.fused.Kernel", kernel)
+    experiment = make_experiment("dispersion:n=4", "freeze", stop="never", rounds=10**6)
+    for trials in range(0), range(3), range(3, 50):
+        with pytest.raises(EOFError):
+            next(play_fused(experiment, trials, 100))
+    assert sizes[0][0] and sizes == sizes[:1] * 3

@@ -168,7 +168,8 @@ def play_fused(experiment: Experiment, trials: range, total: int = 0) -> Iterato
     """`total` is the number of trials in the whole run, if these are only a part of it."""
     steps = experiment.game.n * experiment.rounds * (total or len(trials)) * (not experiment.interpreted)
     fixed = experiment.game.n <= 8 and experiment.stop.when != "goal" and steps >= FIXED_STEPS
-    fused = Fused(experiment, 1 if experiment.recording.state else len(trials), fixed)
+    # A fixed kernel has the batch's size compiled in, and must serve chunks of every length.
+    fused = Fused(experiment, 1 if experiment.recording.state else BATCH_BYTES if fixed else len(trials), fixed)
     lengths = fused.record.view(fused.records, "rounds")
     budget, rounds, seconds = 1.0 if experiment.interpreted else 2000.0, 0, 0.0
     for start in range(trials.start, trials.stop, fused.size):
