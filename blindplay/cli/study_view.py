@@ -33,6 +33,7 @@ class Row(NamedTuple):
     success: str = ""  # what the next field counts
     converged: str = ""
     mean: str = "failed"
+    measure: str = ""  # what it is the mean of
 
 
 class Tally:
@@ -149,14 +150,17 @@ def audit_lines(study: Study) -> list[str]:
 def _table(rows: list[Row]) -> Table:
     success = " or ".join(dict.fromkeys(row.success for row in rows if row.success))
     counts = Column("trials", justify="right", no_wrap=True), Column(plain(success), justify="right", max_width=12)
-    table = Table(Column("cell", overflow="fold"), *counts, "mean [95% interval]", box=None, pad_edge=False)
+    measured = {row.measure for row in rows} - {""}
+    heading = plain(f"mean {min(measured) + ' ' if len(measured) == 1 else ''}[95% interval]")
+    table = Table(Column("cell", overflow="fold"), *counts, Column(heading), box=None, pad_edge=False)
     # What every title says is said once, so that a row fits on a line.
     titles = [re.split(r" on |, ", row.title) for row in rows]
     common = [part for part in titles[0] if all(part in title for title in titles)] if len(rows) > 1 else []
     table.caption, table.caption_justify = plain(f"all: {', '.join(common)}") if common else None, "left"
     for title, row in zip(titles, rows, strict=True):
         own = ", ".join(part for part in title if part not in common) if common else row.title
-        table.add_row(*map(plain, [own or "-", row.trials, row.converged, row.mean]))
+        mean = f"{row.measure}: " * (bool(row.measure) and len(measured) > 1) + row.mean
+        table.add_row(*map(plain, [own or "-", row.trials, row.converged, mean]))
     return table
 
 
@@ -177,10 +181,11 @@ def _row(title: str, wanted: int, counts: Entry, found: dict[str, Measure], main
     if counts["capped"] and main.column == "rounds":
         text = f"unknown: {counts['capped']:,} hit the cap"
     else:
-        text = f"{mean} {main.words.removeprefix('mean ')}" * bool(counts["trials"])
+        text = str(mean) * bool(counts["trials"])
         text += f"; {counts['capped']:,} hit the cap" * bool(counts["capped"])
     trials = f"{counts['trials']:,}" + f"/{wanted:,}" * (counts["trials"] < wanted)
+    measure = main.words.removeprefix("mean ") * bool(text)
     if "converged" not in found:
-        return Row(title, trials, mean=text)
+        return Row(title, trials, mean=text, measure=measure)
     success = found["converged"].words.removeprefix("share of trials that ")
-    return Row(title, trials, success, f"{counts['converged']:,}", text)
+    return Row(title, trials, success, f"{counts['converged']:,}", text, measure)

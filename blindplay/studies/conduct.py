@@ -74,6 +74,7 @@ class Conductor:
         for work in self.works.values():
             for scores in self.journal.read(work.key, work.trials) if work.done and work.missing else ():
                 self.watch.update(Update([(work, scores)], 0, 0, 0))
+        self.watch.stage("compiling")
         self.workers.start(pending)
         self._play(pending, replays)
         while more := self._more():
