@@ -9,7 +9,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter, NullLocator, PercentFormatter
+from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullFormatter, NullLocator, PercentFormatter
 
 from blindplay.analysis.evidence import Entry
 from blindplay.coordinator.estimates import Estimate
@@ -21,6 +21,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 MARKERS = "osDvPXph"  # the upward triangle is kept for lower bounds
 GREY = "#555555"
 LEGEND_ENTRIES = 16
+LONGEST_WORD = 40  # that is kept in one piece
 
 
 def canvas(ax: Axes | None) -> Axes:
@@ -38,6 +39,7 @@ def canvas(ax: Axes | None) -> Axes:
 def text(content: object, width: int = 70, lines: int = 2) -> str:
     """Wrapped, and never read as mathtext."""
     printable = "".join(char if char.isprintable() else " " for char in str(content))
+    width = max([width, *(len(word) for word in printable.split() if len(word) <= LONGEST_WORD)])
     return textwrap.fill(printable, width, max_lines=lines, placeholder=" …", break_on_hyphens=False).replace(
         "$", r"\$"
     )
@@ -86,7 +88,8 @@ def scale(ax: Axes, which: str, values: Sequence[float], log: bool | None = None
     elif span < 100:
         steps = np.outer(10.0 ** np.arange(-12, 19), [1, 2, 5] if span > 6 else [1, 1.5, 2, 3, 4, 6]).ravel()
         axis.set_ticks([0] * int(points[0] == 0) + [*steps[(steps > positive[0] / 1.15) & (steps < points[-1] * 1.15)]])
-    if points[-1] < 10**7:
+    crowded = which == "x" and points[-1] >= 10**6 and not isinstance(axis.get_major_locator(), FixedLocator)
+    if points[-1] < 10**7 and not crowded:  # otherwise they are powers of ten
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.8g}"))
     axis.set_minor_formatter(NullFormatter())
 
