@@ -9,7 +9,7 @@ from support import fused
 import blindplay
 from blindplay import BlindplayError, Collided, Game, InputError, Rule, RuleError, Status
 from blindplay.cli.main import main
-from blindplay.cli.pictures import by_counts, crowds
+from blindplay.cli.pictures import by_counts, crowds, shares
 
 GAME = "dispersion:n=6"
 HARSH = {"noise": 0.1, "delay": 2, "loss": 0.2, "idle": 0.2, "tremble": 0.1, "private_labels": True}
@@ -219,3 +219,10 @@ def test_the_transcript_of_a_graph_shows_the_neighbours_that_clash(capsys, monke
     assert set().union(*clashing) <= set(re.findall(r"^\d+ \((\w+)\)  ", text, re.MULTILINE))
     assert f"round 500 clashing edges: {len(clashing)}" in words and "hold all 2 colours" in words
     assert "crowd" not in words and max(map(len, text.splitlines())) <= 80
+
+
+def test_the_live_view_tells_prices_apart():
+    console = Console(width=80, record=True)
+    console.print(shares(blindplay.load_game("pricing"), np.full((2, 15), 1 / 15), 80))
+    first, _, _ = console.export_text().splitlines()
+    assert re.findall(r"([\d.]+):", first) == ["1.428", "1.466", "1.505", "1.544", "1.583"]

@@ -76,18 +76,20 @@ def spread(game: Game, counts: Indices, width: int) -> RenderableType:
 
 def shares(game: Game, played: Floats, width: int) -> RenderableType:
     """`played[seat, action]` is the share of recent play."""
-    shown = min(game.k, max(1, (width - 10) // 11))
+    # Labels such as prices may differ only in their last letters, so fewer are shown rather than shorter ones.
+    letters = min(10, max((len(label) for row in game.names.labels for label in row), default=len(str(game.k))))
+    shown = min(game.k, max(1, (width - 10) // (letters + 8)))
     table = Table.grid(padding=(0, 1))
     for seat, row in enumerate(played):
         actions = sorted(np.argsort(-row[: game.action_counts[seat]], kind="stable")[:shown].tolist())
         cells = []
         for action in actions:
             label = plain(game.label(seat, action), "dim")
-            label.truncate(3 if game.k > 4 else 10)
+            label.truncate(letters)
             cells.append(
                 Text.assemble(
                     " ", label, (":", "dim"), (EIGHTHS[round(8 * row[action])], "cyan"), f"{row[action]:<4.0%}"
                 )
             )
         table.add_row(Text(f"agent {seat + 1}", "bold"), *cells)
-    return table
+    return Group(table, Text("shares of recent play", "dim"))

@@ -15,6 +15,7 @@ from blindplay.engine.experiment import Experiment
 from blindplay.protocols.specs import format_spec
 
 SHOWN_OUTCOMES, SHOWN_SEATS, SHOWN_ENTRIES = 3, 6, 8
+LONG_NAME = 30
 
 
 class Figures(Table):
@@ -52,7 +53,8 @@ class Figures(Table):
 def result_table(result: Result) -> Table:
     experiment, rows, trials, table = result.experiment, result.scores.rows, result.trials, Figures()
     fixed, measured = experiment.stop.when == "never", measures(experiment)
-    table.add("game", experiment.game.name)
+    game = experiment.game.name
+    table.add("game", game.replace(",", ", ") if len(game) > LONG_NAME else game)  # so that it wraps between options
     for group, (name, values) in enumerate(result.parameters.items()):
         shown = {key: f"{value:g}" if isinstance(value, float) else value for key, value in values.items()}
         table.add("" if group else "rule", format_spec(name.partition(":")[0], shown).replace(",", ", "))
@@ -77,6 +79,8 @@ def result_table(result: Result) -> Table:
         table.add_measure(measured[column], result)
     # A graph's colours are interchangeable, so hardly two trials end alike.
     for labels, count in [] if has_graph(experiment.game) else result.outcomes[:SHOWN_OUTCOMES]:
+        if count == 1 and trials > SHOWN_OUTCOMES:  # it is no commoner than those that are not shown
+            break
         named = [label or "-" for label in labels[:SHOWN_SEATS]] + ["…"] * (len(labels) > SHOWN_SEATS)
         table.add_share(f"ended on ({', '.join(named)})", count, trials)
     table.add("placement", f"{result.placement}, {result.play_seconds:.3g} s of play")

@@ -72,6 +72,8 @@ def show(stepper: Stepper, console: Console, rounds: str | None, seats: str | No
     assert result
     console.print()
     console.print(plain(" ".join(_ending(stepper, result, ahead)), "bold"), "", sep="\n")
+    if (result.outcomes and not game.names.labels) or any(metric.entries != "one" for metric in experiment.metrics):
+        console.print(Text("Results count agents and actions from 1, so seat 0 above is agent 1 below.", "dim"))
     return result
 
 
