@@ -40,7 +40,7 @@ def draw(ax, channel, found):
     ax.plot(STATES, [one.value for one in estimates], "o-", color=FOUND, markersize=4, label="best rule found")
     ax.vlines(STATES, [one.low for one in estimates], [one.high for one in estimates], color=FOUND)
     for states, one in zip(STATES, estimates, strict=True):
-        place = {"xytext": (0, -13), "textcoords": "offset points", "ha": "center"}
+        place = {"xytext": (6, 6), "textcoords": "offset points", "ha": "center"}
         ax.annotate("≥" * one.at_least + f"{one.value:.3g}", (states, one.value), size=8, color=FOUND, **place)
     lines = [(rival.name, rival.estimate.value, BUILT_IN, "--"), ("lower bound", bound, BOUND, ":")]
     for name, value, color, style in lines:
