@@ -13,6 +13,7 @@ import blindplay
 from blindplay import Game, InputError, Metric
 from blindplay.analysis.evidence import evidence
 from blindplay.analysis.gallery import choose
+from blindplay.cli.main import main
 from blindplay.cli.result import result_table
 from blindplay.cli.study_view import study_table
 
@@ -103,6 +104,8 @@ def test_plots_show_the_metrics_means(results, study):
     rows = [result.scores.rows for result in results]
     line = drawn(blindplay.plot_against, "temperature", "first-load").lines[0]
     assert line.get_ydata() == pytest.approx([one["first_load"].mean() for one in rows])
+    assert drawn(blindplay.plot_against, "temperature", FirstLoad).get_ylabel() == "first load"
+    assert f"first load {results[0].estimate('first-load')}" in repr(results[0])
     bars = drawn(blindplay.plot_entries, "payoff").patches
     assert [bar.get_height() for bar in bars] == pytest.approx(np.ravel([one["payoff"].mean(0) for one in rows]))
     curves = drawn(blindplay.plot_learning, "payoff", temperature=0.5).lines
@@ -122,3 +125,11 @@ def test_compare_and_tune_take_a_metric(results):
     for metric, cause in ((FirstLoad, "better high or low"), ("action-frequencies", "for each action")):
         with pytest.raises(InputError, match=cause):
             blindplay.tune(Minority(), "q-learning", "rate=0.1..1", metric=metric)
+
+
+def test_the_terminal_shows_every_metric_at_80_columns(results, study, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert main(["report", str(study.folder), "--figures", "0"]) == 0
+    text = capsys.readouterr().out
+    for column in "first_load", "payoff":
+        assert column.replace("_", " ") in text and f"{results[0].scores.rows[column].mean():.4g} [" in text

@@ -245,6 +245,12 @@ def entry(rule="freeze", n=8, k=8, restrictions=(), **columns):
         ([entry(f"q:rate={r} + q:rate=0.5", n=n, k=n) for r in (0.1, 1) for n in (2, 4)], {"n": [[2, 4]] * 2}),
         ([entry(n=n, k=2, game=f"additive:n={n},m=2,seed={s}") for n in (2, 3) for s in (0, 1)], {"n": [[2, 3]] * 2}),
         ([entry("freeze", 4, 4), entry("naive", 8, 8)], {}),
+        ([entry(x, game=f"Mine:n=8,risk={r}", risk=r) for x in "ab" for r in (0.5, 1)], {"risk": [[0.5, 1]] * 2}),
+        ([entry(n=n, game=f"Mine:n={n},risk={r}") for n, r in ((4, 0.5), (8, 1))], {}),
+        (
+            [entry(f"q:rate={r}", rate=r, game=f"Mine:rate={g}") for r in (0.1, 1) for g in (1, 2)],
+            {"rate": [[0.1, 1]] * 2, "game_rate": [[1, 2]] * 2},
+        ),
     ],
 )
 def test_series_follow_what_was_swept(cells, expected):
@@ -367,16 +373,6 @@ def test_the_map_plays_the_rules_that_it_draws():
     rules = {rule for paper, others in example["CHANNELS"].values() for rule in paper + others}
     faulty = {(fault, rule) for fault in example["FAULTS"] for rule in rules - {"naive"}}
     assert played == {("size", rule) for rule in rules} | faulty
-
-
-def test_the_terminal_shows_every_metric_at_80_columns(tmp_path, capsys, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "80")
-    metrics = ["fairness", "switches", "peak-load"]
-    result = fused("dispersion:n=4", "naive", 40, rounds=30, stop="never", metric=metrics, out=tmp_path)
-    assert main(["report", str(tmp_path), "--figures", "0"]) == 0
-    text = capsys.readouterr().out
-    for column in "fairness", "switches", "peak_load":
-        assert column.replace("_", " ") in text and f"{result.scores.rows[column].mean():.4g} [" in text
 
 
 def test_a_colouring_gets_no_figure_of_its_outcomes(tmp_path):

@@ -19,6 +19,7 @@ from blindplay.analysis.evidence import Entry, Source, evidence, fixed_length
 from blindplay.analysis.series import Series, along, legend, select, settings
 from blindplay.coordinator.measures import BUILT_IN
 from blindplay.protocols.errors import InputError
+from blindplay.protocols.metric import Metric
 from blindplay.protocols.specs import one_of
 
 AXIS_NAMES = {
@@ -152,7 +153,11 @@ def plot_entries(source: Source, measure: str | None = None, *, ax: Axes | None 
 
 
 def column_of(measure: Any) -> Any:
-    """A metric may be named as it was asked for, with hyphens."""
+    """A metric may be named as it was asked for, with hyphens, or by its class."""
+    if isinstance(measure, type) and issubclass(measure, Metric):
+        measure = measure()
+    if isinstance(measure, Metric):
+        return measure.column
     return measure.replace("-", "_") if isinstance(measure, str) else measure
 
 

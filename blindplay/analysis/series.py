@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from blindplay.analysis.evidence import Entry, fixed_length
-from blindplay.games.catalog import named_games
 from blindplay.protocols.errors import InputError, unknown
 from blindplay.protocols.specs import parse_value
-from blindplay.studies.grid import KEYS
+from blindplay.studies.grid import TAKEN
 from blindplay.studies.schema import FIRST, UNRESTRICTED
 
 T = TypeVar("T")
@@ -36,10 +35,11 @@ def settings(cell: Entry) -> Settings:
     """All that sets a cell apart, each fact once: options are taken out of the names of its game and rule."""
     if "settings" not in cell:
         found = {key: str(value) if isinstance(value, list | dict) else value for key, value in cell["columns"].items()}
-        if found["game"].partition(":")[0] in named_games():
-            found["game"], options = _parts(found["game"])
-            found |= {key: held for x, held in options if (key := f"game_{x}" if x in KEYS else x) not in found}
         rule, options = _parts(found["rule"])
+        # A column of one of these names is not the game's option.
+        taken = {*TAKEN, *(x for x, _ in options if f"rule_{x}" not in found)} - {"n", "k"}
+        found["game"], own = _parts(found["game"])
+        found |= {key: held for x, held in own if (key := f"game_{x}" if x in taken else x) not in found}
         # Where the rules of a mix disagree on a parameter, only the full name tells.
         if all(x in found.keys() - FIRST or f"rule_{x}" in found for x, _ in options):
             found["rule"] = rule

@@ -9,7 +9,7 @@ import numpy as np
 
 from blindplay.actors.shipping import portable
 from blindplay.coordinator.estimates import Estimate, Moments, known
-from blindplay.coordinator.measures import choose_measure, measures, success
+from blindplay.coordinator.measures import BUILT_IN, choose_measure, measures, success
 from blindplay.engine.experiment import Experiment
 from blindplay.engine.scores import Columns, Scores
 
@@ -138,17 +138,23 @@ class Result:
 
     def __repr__(self) -> str:
         x = self.experiment
+        shown = [one for column, one in measures(x).items() if column not in BUILT_IN and one.entries == "one"]
+        shown = shown or [measures(x)["welfare"]] * (x.stop.when == "never")
+        return "<" + "; ".join([self._ending(), *(f"{one.words} {one.of(self.scores.rows)[0]}" for one in shown)]) + ">"
+
+    def _ending(self) -> str:
+        x = self.experiment
         head, fixed = f"{x.rule} on {x.game.name}", x.stop.when == "never"
         if fixed and not x.game.goal:
-            return f"<{head}: {self.trials} trials of {x.rounds} rounds>"
+            return f"{head}: {self.trials} trials of {x.rounds} rounds"
         head += f": {self.converged} of {self.trials} {success(str(x.stop), x.game.goal)}"
         if fixed:
-            return f"<{head} after {x.rounds} rounds>"
+            return f"{head} after {x.rounds} rounds"
         if self.capped:
-            return f"<{head}, {self.capped} hit the cap of {x.rounds} rounds>"
+            return f"{head}, {self.capped} hit the cap of {x.rounds} rounds"
         found = measures(x)["rounds"].of(self.scores.rows)[0]
         figure, interval = found.texts()
-        return f"<{head}, in {figure} rounds ({'95% interval ' * (not found.withheld)}{interval})>"
+        return f"{head}, in {figure} rounds ({'95% interval ' * (not found.withheld)}{interval})"
 
 
 def _frame(columns: Columns) -> "pd.DataFrame":
