@@ -30,6 +30,7 @@ from .channels.profile import FullProfile as FullProfile
 from .cli.live import Live as Live
 from .cli.search_view import SearchLive as SearchLive
 from .cli.study_view import StudyLive as StudyLive
+from .cli.transcript import show as show
 from .coordinator.check import check as check
 from .coordinator.estimates import Estimate as Estimate
 from .coordinator.loopback_cluster import loopback_cluster as loopback_cluster

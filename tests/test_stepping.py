@@ -212,7 +212,8 @@ def test_the_transcript_of_a_graph_shows_the_neighbours_that_clash(capsys, monke
     game = blindplay.Colouring(tmp_path / "graph.txt", k=2)
     arguments = [f"colouring:graph={tmp_path / 'graph.txt'},k=2", "--rule=dsa", "--rounds=500", "--placement=fused"]
     assert "--trial 0 --show" in (table := shown(capsys, *arguments, "--trials=2")) and "ended on" not in table
-    text = shown(capsys, *arguments, "--trial=0", "--show")
+    blindplay.show(game, "dsa", rounds=500, show_rounds=[1, 500])
+    text = capsys.readouterr().out
     last = dict(zip(game.names.agents, blindplay.step(game, "dsa", rounds=500).finish().actions, strict=True))
     clashing, words = {frozenset(edge) for edge in edges if last[edge[0]] == last[edge[1]]}, " ".join(text.split())
     assert set(map(frozenset, re.findall(r"Seats \d+ \((\w+)\) and \d+ \((\w+)\) are", words))) == clashing

@@ -32,7 +32,7 @@ def execute(args: argparse.Namespace) -> int:
 
     from blindplay.cli.live import Live, replay
     from blindplay.cli.result import result_table
-    from blindplay.cli.transcript import show
+    from blindplay.cli.transcript import transcribe
     from blindplay.coordinator.stepping import step
     from blindplay.studies.run import ACROSS_TRIALS, check_replay, run
 
@@ -42,7 +42,8 @@ def execute(args: argparse.Namespace) -> int:
         replay(**one_trial)
     if args.show or args.show_rounds is not None or args.show_seats is not None:
         check_replay(settings.get("out"))
-        result = show(step(**one_trial, watch=Live()), Console(stderr=args.json), args.show_rounds, args.show_seats)
+        stepper = step(**one_trial, watch=Live())
+        result = transcribe(stepper, Console(stderr=args.json), args.show_rounds, args.show_seats)
     else:
         result = run(**settings, watch=Live())
     if args.json:

@@ -14,12 +14,14 @@ from blindplay.channels.neighbours import has_graph
 from blindplay.cli.text import plain
 from blindplay.coordinator.measures import success
 from blindplay.coordinator.result import Result
-from blindplay.coordinator.stepping import Stepper, replay
+from blindplay.coordinator.stepping import Stepper, replay, step
 from blindplay.engine.experiment import Recording
 from blindplay.engine.inbox import Heard, Status
+from blindplay.games.catalog import GameLike
 from blindplay.protocols.errors import BlindplayError, InputError
 from blindplay.protocols.game import Game
-from blindplay.protocols.specs import whole
+from blindplay.protocols.specs import listed, whole
+from blindplay.rules.catalog import RuleLike
 
 ROUNDS = "1..3,last3"
 SEATS, ENTRIES, LETTERS, CLASHES = 8, 10, 120, 4  # at most this many are shown
@@ -48,7 +50,34 @@ def _ascending(picked: list[range], last: int) -> Iterator[int]:
         start = max(start, span.stop)
 
 
-def show(stepper: Stepper, console: Console, rounds: str | None, seats: str | None) -> Result:
+def show(
+    game: GameLike,
+    rule: RuleLike | Sequence[RuleLike],
+    *,
+    trial: int = 0,
+    show_rounds: str | None = None,
+    show_seats: str | None = None,
+    **settings: Any,
+) -> Result:
+    """Play one trial, print what each agent heard, held and did in it, and return its result.
+
+    Args:
+        game: As for `run`.
+        rule: As for `run`.
+        trial: The number of the trial, from 0.
+        show_rounds: Such as "5,20..30,last2" or "all". The default is the first three and the last three.
+        show_seats: Such as "0,4..6" or "all". The default is the eight that tell most.
+        settings: Those of `run` that describe the experiment: `seed`, `rounds`, `stop`, the restrictions and so on.
+    """
+    stepper, console = step(game, rule, trial=trial, **settings), Console(force_jupyter=False)
+    return transcribe(stepper, console, _text(show_rounds), _text(show_seats))
+
+
+def _text(picked: Any) -> str | None:
+    return None if picked is None else ",".join(map(str, listed(picked)))
+
+
+def transcribe(stepper: Stepper, console: Console, rounds: str | None, seats: str | None) -> Result:
     """Play the trial, and print the chosen rounds and seats as it goes, so that a user's prints fall in between."""
     experiment, game = stepper.experiment, stepper.experiment.game
     spans("--show-rounds", rounds or ROUNDS, 1, experiment.rounds)
@@ -203,9 +232,8 @@ def _last_clashes(graph: Any, actions: Any) -> Iterator[str]:
     ends = _clashes(graph, actions)
     for a, b in ends[:CLASHES].tolist():
         yield f"Seats {_seat(graph, a)} and {_seat(graph, b)} are neighbours, and end on action {actions[a]}."
-        for seat in a, b:
-            near = actions[graph.neighbours[graph.starts[seat] : graph.starts[seat + 1]]]
-            if len(np.unique(near[near >= 0])) == graph.k:
-                yield f"The neighbours of seat {seat} hold all {graph.k:,} colours."
     if len(ends) > CLASHES:
         yield f"In all, {len(ends):,} edges clash."
+    near = {x: actions[graph.neighbours[graph.starts[x] : graph.starts[x + 1]]] for x in np.unique(ends[:CLASHES])}
+    if stuck := [seat for seat, held in near.items() if len(np.unique(held[held >= 0])) == graph.k]:
+        yield f"Seats {_value(np.array(stuck))} have no colour left: their neighbours hold all {graph.k:,} colours."
