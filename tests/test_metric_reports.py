@@ -89,7 +89,7 @@ def test_nothing_speaks_of_a_goal_that_the_game_lacks(results, study):
 
 def test_the_report_follows_the_metrics(study, ax):
     made, figures = blindplay.report(study, figures=0), choose(evidence(study), 1)[0]
-    assert made.tables[0].header[-2:] == ["first load", "payoff, mean of agents"]
+    assert made.tables[0].header[2:] == ["welfare a round", "first load", "payoff, mean of agents"]
     assert [row[3] for row in made.contrasts.rows] == ["welfare a round", "first load", "payoff, mean of agents"]
     kinds = "first_load-by-temperature payoff-of-each action_frequencies-of-each learning-action_frequencies"
     assert set(kinds.split()) <= figures.keys()

@@ -118,7 +118,10 @@ class Comparison:
             notes.append("Capped trials leave mean rounds unknown; raise --rounds, or compare --metric converged.")
         if self.precision and not self.precise:
             outlook = _outlook(self.precision, self.contrasts)
-            notes.append(f"The precision of {100 * self.precision.relative:g}% of A - B was not reached{outlook}.")
+            short = sum(not self.precision.met([one.difference]) for one in self.contrasts)
+            where = f" in {short:,} of the {count:,} rows" * (count > 1)
+            asked = f"{100 * self.precision.relative:g}% of A - B"
+            notes.append(f"The precision of {asked} was not reached{where}{outlook}.")
         return notes
 
     def latex(self) -> str:

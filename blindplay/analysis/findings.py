@@ -80,6 +80,8 @@ def _groups(cells: Sequence[Entry]) -> Iterator[tuple[list[Entry], list[str], li
     for fixed in (False, True):
         if group := [cell for cell in cells if cell["figures"]["trials"] and fixed_length(cell) == fixed]:
             usual = ["converged", *(["goal_share", "welfare", "regret"] if fixed else ["rounds"]), "recovery", "peak"]
+            if fixed and not any(means.has_mean(cell, "regret") for cell in group):  # the best welfare is not known
+                usual.remove("regret")
             yield group, [x for x in usual if means.words(group, x)], means.metrics(group, "one", "agent")
 
 

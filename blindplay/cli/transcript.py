@@ -101,8 +101,9 @@ def transcribe(stepper: Stepper, console: Console, rounds: str | None, seats: st
     assert result
     console.print()
     console.print(plain(" ".join(_ending(stepper, result, ahead)), "bold"), "", sep="\n")
-    if (result.outcomes and not game.names.labels) or any(metric.entries != "one" for metric in experiment.metrics):
-        console.print(Text("Results count agents and actions from 1, so seat 0 above is agent 1 below.", "dim"))
+    numbered = not (has_graph(game) or game.names.labels) and result.outcomes
+    if numbered or any(metric.entries != "one" for metric in experiment.metrics):
+        console.print(Text("Results count agents and actions from 1, so seat 0 above is agent 1 there.", "dim"))
     return result
 
 
