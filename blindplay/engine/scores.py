@@ -167,7 +167,9 @@ def _floats(name: str, values: NDArray[Any]) -> NDArray[Any]:
     """State is kept as floats, which hold only some of the whole numbers past 2^53."""
     if values.dtype.kind in "iuO":
         for value in values[(values > 2**53) | (values < -(2**53))].tolist():
-            if isinstance(value, int | np.integer) and (abs(value) > sys.float_info.max or float(value) != int(value)):
+            if isinstance(value, int | np.integer) and (
+                abs(int(value)) > sys.float_info.max or float(value) != int(value)
+            ):
                 raise InputError(
                     f"the state `{name}` holds a whole number past 2^53, which would be rounded when recorded as a "
                     "float; split it over two fields, or read it with `held` of `blindplay.step`"
