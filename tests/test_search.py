@@ -21,6 +21,7 @@ from blindplay.rules.catalog import load_rule
 from blindplay.search.automaton import Automaton, Branch
 from blindplay.search.checkpoint import Checkpoint
 from blindplay.search.climb import climb, score, simplify
+from blindplay.search.evolution import Evolution
 from blindplay.search.files import starting_rule
 from blindplay.search.finding import SearchWatcher
 from blindplay.search.mutation import mutate, seeds
@@ -152,6 +153,17 @@ def test_neither_workers_nor_an_interruption_change_the_result(small, tmp_path, 
     assert "resuming after generation 1" in capsys.readouterr().err
     for name in ("found.py", "found.search.json"):
         assert (tmp_path / name).read_text() == small.out.with_name(name).read_text()
+
+
+def test_an_interrupted_command_says_how_to_go_on(tmp_path, monkeypatch, capsys):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Evolution, "advance", interrupted)
+    options = [f"--{name}={value}" for name, value in SMALL.items() if name != "game"]
+    for said in "the same command resumes", "resuming after the simple rules":
+        assert main(["search", SMALL["game"], *options, f"--out={tmp_path / 'found.py'}"]) == 130
+        assert said in capsys.readouterr().err
 
 
 def test_the_command_reports_a_finished_search_again(small, capsys):

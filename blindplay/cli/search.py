@@ -38,7 +38,10 @@ def execute(args: argparse.Namespace) -> int:
 
     if "channel" not in args:
         raise InputError("say what the agents hear, as in --channel collided")
-    finding = search(**options.keywords(args), watch=SearchLive())
+    try:
+        finding = search(**options.keywords(args), watch=SearchLive())
+    except KeyboardInterrupt as error:
+        raise KeyboardInterrupt(*error.args, "(the same command resumes the search)") from None
     if args.json:
         print(json.dumps(finding.summary()))
     else:

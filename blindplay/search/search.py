@@ -105,7 +105,7 @@ def search(
         batches.watch.stage("compiling")
         objective = Objective(batches.vet(training), space, measure, hold)
         evolution = Evolution(Pool(batches.workers, training), objective, state, budget, climbers)
-        _evolve(evolution, [*starts, *seeds(space)], files, batches.watch)
+        _evolve(evolution, [*starts, *seeds(space)], files, batches.watch, len(batches.workers.nodes))
         (best,), summary = state.best, _summary(objective, limits)
         source = rule_source(best, space, summary, files.rule.parent if files else None)
         if files:
@@ -153,16 +153,17 @@ def _stopping(game: Game, space: Space, column: str, hold: Any, given: dict[str,
     return hold or 1, {"stop": stop, "rounds": cap if given.get("rounds") is None else given["rounds"]}
 
 
-def _evolve(evolution: Evolution, starts: list[Any], files: Files | None, watch: Watcher) -> None:
+def _evolve(evolution: Evolution, starts: list[Any], files: Files | None, watch: Watcher, nodes: int) -> None:
     state, objective = evolution.state, evolution.objective
-    if state.history and not state.best:
-        watch.note(f"resuming after generation {len(state.history)} of {evolution.generations}")
+    if state.climbers and not state.best:
+        done = f"generation {len(state.history)} of {evolution.generations}" if state.history else "the simple rules"
+        watch.note(f"resuming after {done}")
     while not state.best:
         if not state.climbers:
             watch.stage("trying simple rules")
             evolution.begin(starts)
         elif len(state.history) < evolution.generations:
-            watch.stage("searching")
+            watch.stage("searching" + f" on {nodes} nodes" * (nodes > 1))
             evolution.advance()
         else:
             watch.stage("racing the finalists")
