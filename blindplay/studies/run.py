@@ -85,7 +85,7 @@ def run(
         delay: The rounds by which feedback is late.
         loss: The chance that an agent's feedback on a round is lost.
         count_cap: Counts above this are reported as this.
-        sample: An agent sees only this many of the other actions' counts.
+        sample: How many random actions the sampled channels show (2).
         private_labels: Each agent numbers the actions in its own random order.
         idle: The chance that an agent sits a round out.
         tremble: The chance that an action is replaced by a random one.
