@@ -21,7 +21,7 @@ class Settings:
 
 
 def specialised(method: FunctionType, settings: Settings | None) -> FunctionType:
-    """A copy in which each `WITH.name` is a constant or, unless it is a number, a global. Python drops the dead code."""
+    """A copy in which each `WITH.name` is a constant or, unless it is a number, a global. Python drops dead code."""
     if settings is None or "WITH" not in method.__code__.co_names:
         return method
     functions = {f"WITH_{name}": value for name, value in vars(settings).items() if not isinstance(value, int)}
