@@ -13,23 +13,20 @@ from matplotlib.figure import Figure
 import blindplay
 
 HERE = Path(__file__).parent
-GAME, STATES, BUDGET = "dispersion:n=8", (1, 2, 4, 6), 5 * 10**8
-CHANNELS = {  # with their settings
-    "mdo-bit": {"trials": 4000},
-    "collided": {"budget": 2 * 10**9},
-    "collided+mdo-bit": {"budget": 10**9},
-    "own-count": {},
-    "singles": {},
-    "all-counts": {},
-}
+GAME, STATES = "dispersion:n=8", (1, 2, 4, 6)
+CHANNELS = ("mdo-bit", "collided", "collided+mdo-bit", "own-count", "singles", "all-counts")
+BUDGET, COLLIDED_BUDGET = 4 * 10**8, 10**9  # for each search; on `collided`, for each state
 FOUND, BUILT_IN, BOUND = "#0072B2", "#D55E00", "#555555"
 
 
-def searches(channel, out):
-    """Each search builds on the one with fewer states."""
+def searches(channel, out, collided):
+    """Each search builds on the one with fewer states, and on what was found with `collided` alone."""
     found = []
-    for states in STATES:
-        settings = {"budget": BUDGET, "climbers": 4, "start": found[-1] if found else None} | CHANNELS[channel]
+    for at, states in enumerate(STATES):
+        settings = {"budget": BUDGET, "climbers": 4, "start": found[-1:] + collided[at : at + 1]}
+        settings |= {"collided": {"budget": states * COLLIDED_BUDGET, "climbers": 16}, "mdo-bit": {"trials": 4000}}.get(
+            channel, {}
+        )
         found.append(blindplay.search(GAME, channel, states, Path(out, f"{channel}-{states}.py"), **settings))
         print(channel, states, found[-1].found.estimate, flush=True)
     return found
@@ -45,7 +42,7 @@ def draw(ax, channel, found):
     lines = [(rival.name, rival.estimate.value, BUILT_IN, "--"), ("lower bound", bound, BOUND, ":")]
     for name, value, color, style in lines:
         ax.axhline(value, color=color, linestyle=style, label=f"{name}, {value:.3g}")
-    ax.set(xticks=STATES, xlim=(0.6, 6.4), ylim=(0, 1.45 * max(estimates[0].value, rival.estimate.value)))
+    ax.set(xticks=STATES, xlim=(0.6, 6.4), ylim=(0, 1.7 * max(estimates[0].value, rival.estimate.value)))
     ax.set_title(channel, loc="left", weight="bold", size=10)
     ax.legend(fontsize=8, frameon=False, loc="upper right")
     ax.spines[["top", "right"]].set_visible(False)
@@ -54,8 +51,10 @@ def draw(ax, channel, found):
 def main(out="out/search", figures=HERE.parent / "docs" / "img"):
     Path(out).mkdir(parents=True, exist_ok=True)
     figure = Figure((10, 6), layout="constrained")
+    found = {}
     for ax, channel in zip(figure.subplots(2, 3, sharex=True).flat, CHANNELS, strict=True):
-        draw(ax, channel, searches(channel, out))
+        found[channel] = searches(channel, out, found.get("collided", []))
+        draw(ax, channel, found[channel])
     figure.supxlabel("states of memory", size=10)
     figure.supylabel("mean rounds to a dispersion that lasts", size=10)
     figure.suptitle(

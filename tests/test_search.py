@@ -1,6 +1,7 @@
 import io
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -221,3 +222,13 @@ def test_a_rule_file_loads_a_users_channel_from_anywhere(tmp_path):
 def test_what_cannot_be_searched_is_refused(changes, cause):
     with pytest.raises(BlindplayError, match=cause):
         blindplay.search(**SMALL | changes)
+
+
+@pytest.mark.parametrize("channel", ["collided+mdo-bit", "own-count", "singles", "all-counts"])
+def test_a_rule_for_collisions_carries_over_to_a_richer_channel(channel):
+    stay, leave = ((Branch(move, 0),) * 2 for move in ("stay", "random"))
+    earlier = SimpleNamespace(automaton=Automaton(((stay, leave),)), symbols=["not collided", "collided"])
+    space = Space(readings(channel, blindplay.load_game("dispersion:n=3"), 0), 1, Restrictions())
+    (row,) = starting_rule(earlier, space).table
+    alone = {"not collided, not mdo-bit", "not collided, mdo-bit", "own-count 1", "singles", "all-counts 1"}
+    assert list(row) == [stay if words in alone else leave for words in space.words]

@@ -60,7 +60,9 @@ def starting_rule(start: Any, space: Space) -> Automaton:
         automaton, symbols = start.automaton, start.symbols
     else:
         raise InputError(f"start is the result of an earlier search, or its file, not {start!r}")
-    if symbols != space.words:
+    if symbols == ["not collided", "collided"] and (collisions := space.collisions()):
+        automaton = Automaton(tuple(tuple(row[collided] for collided in collisions) for row in automaton.table))
+    elif symbols != space.words:
         raise InputError(f"the rule to start from hears {'; '.join(symbols)}, but these hear {'; '.join(space.words)}")
     if automaton.states > space.states:
         raise InputError(f"the rule to start from has {automaton.states} states, which is more than {space.states}")

@@ -22,7 +22,7 @@ from blindplay.protocols.errors import InputError
 from blindplay.protocols.game import Game
 from blindplay.protocols.kinds import is_builtin
 from blindplay.protocols.restrictions import Restrictions
-from blindplay.protocols.specs import whole
+from blindplay.protocols.specs import listed, whole
 from blindplay.rules.catalog import named_rules
 from blindplay.search.checkpoint import Checkpoint
 from blindplay.search.evolution import METHOD, Evolution
@@ -67,7 +67,8 @@ def search(
         hold: Rounds are counted to the first of this many in a row at the goal (20, or more with many states).
         budget: The agent steps to spend. With the seed it decides the result, whatever the workers.
         climbers: How many rules are improved side by side, and so how many cores can be used.
-        start: An earlier search to build on: its result, or its `out`. It may be for another size or fewer states.
+        start: An earlier search to build on: its result or its `out`, or a list of these. It may be for another
+            size, for fewer states, or for `collided` where this channel tells of collisions too.
         trials: How many fresh trials give the reported figures. They are those that `run` plays with this seed.
         workers: How many cores to use (all).
         address: The Ray cluster to join.
@@ -87,7 +88,7 @@ def search(
     unlabelled = {name: value for name, value in settings.items() if name != "private_labels"}
     training = make_experiment(game, table_rule(space), **unlabelled)
     measure = directed(choose_measure(training, column), maximize)
-    starts = [starting_rule(start, space)] if start is not None else []
+    starts = [starting_rule(one, space) for one in listed(start) if one is not None]
     identity = {
         "game, channel, seed or settings": cell_key(training),
         "private labels": limits.private_labels,

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
-from blindplay.channels.counts import AllCounts, OwnCount
+from blindplay.channels.counts import AllCounts, Collided, OwnCount, Singles
 from blindplay.protocols.channel import Channel, find_channel
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.game import Game
@@ -97,6 +97,14 @@ class Space:
     @cached_property
     def words(self) -> list[str]:
         return [", ".join(map(Reading.words, self.readings, symbol)) for symbol in self.symbols]
+
+    def collisions(self) -> list[bool] | None:
+        """For each symbol, whether the agent collided, if these channels tell that."""
+        for at, one in enumerate(self.readings):
+            if one.channel in (Collided, Singles) or (one.channel in (OwnCount, AllCounts) and one.high > 1):
+                alone = int(one.channel is not Collided)
+                return [symbol[at] != alone for symbol in self.symbols]
+        return None
 
     @cached_property
     def moves(self) -> dict[str, Move]:
