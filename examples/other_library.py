@@ -1,6 +1,6 @@
 """Trains a learner from scikit-learn against blindplay's tit-for-tat, through the PettingZoo environment.
 
-The learner is fitted Q-iteration with a regression tree. It needs `pip install 'blindplay[pettingzoo]' scikit-learn`.
+The learner is fitted Q-iteration with a regression tree. It needs `pip install pettingzoo scikit-learn`.
 """
 
 import numpy as np

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support import actions_of, fused
 
-from blindplay import AllCounts, Collided, Dispersion, Game, InputError, OwnCount, OwnPayoff, PerAction, Rule
+from blindplay import AllCounts, Channel, Collided, Dispersion, Game, InputError, OwnCount, OwnPayoff, PerAction, Rule
 from blindplay.coordinator.setup import make_experiment
 from blindplay.engine.fused import play_fused
 from blindplay.engine.lockstep import LocalHosts, play_hosted
@@ -255,3 +255,20 @@ def test_agents_laid_out_in_columns_and_counted_afresh_play_as_they_do_in_python
     compiled, python = (played(replace(experiment, obstacle=why), 2, bool(why)) for why in ("", "asked"))
     np.testing.assert_equal(compiled.rows, python.rows)
     np.testing.assert_equal(compiled.state, python.state)
+
+
+def test_private_labels_refuse_whole_numbers_that_may_be_actions():
+    class Neighbour(Channel):
+        dtype = "int"
+
+        @staticmethod
+        def read(game, play, seat, index):
+            return play.actions[seat - 1]
+
+    class Copier(Step):
+        sees = Neighbour
+
+    with pytest.raises(InputError, match="names_actions = True"):
+        make_experiment("dispersion:n=3", Copier, private_labels=True)
+    Neighbour.names_actions = True
+    make_experiment("dispersion:n=3", Copier, private_labels=True)

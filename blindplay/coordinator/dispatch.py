@@ -6,6 +6,7 @@ import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from pickle import PicklingError
 from typing import TYPE_CHECKING
 
 from blindplay.coordinator.backlog import Backlog, Chunk, Work, size_of
@@ -162,7 +163,8 @@ class Dispatcher:
 
             error = unwrapped(error)
             cause = cause_of_loss(error)
-            if not (cause or job.actors) and self.workers.optional:  # such as a rule that cannot be pickled
+            unsendable = isinstance(error, PicklingError) and not self.workers.address
+            if not (cause or job.actors) and (self.workers.optional or unsendable):
                 self.workers.keep_to_threads(error)
                 error = None
         lost = bool(cause)

@@ -10,7 +10,7 @@ import numpy as np
 from blindplay.engine.experiment import Experiment, Group, Recording, Stop
 from blindplay.games.catalog import GameLike, load_game
 from blindplay.metrics.catalog import MetricLike, load_metrics
-from blindplay.protocols.channel import Channel, implied, named_channels, noise_of
+from blindplay.protocols.channel import Channel, implied, may_name_actions, named_channels, noise_of
 from blindplay.protocols.definition import Plan
 from blindplay.protocols.errors import InputError, unknown
 from blindplay.protocols.game import Game
@@ -103,6 +103,11 @@ def _check_channels(plan: Plan, game: Game, limits: Restrictions, cap: tuple[str
             raise InputError(
                 f"rule {plan.name} needs the channel {needed}, but sample={limits.sample} hides most actions; "
                 "sample-and-move plays from a sample"
+            )
+        if limits.private_labels and may_name_actions(channel):
+            raise InputError(
+                f"private labels must renumber any actions that channel {channel.name} gives; say whether its values "
+                "are actions, with `names_actions = True` or `False`"
             )
         if (noise := limits.noise_on(channel.name)) and not noise_of(channel):
             raise InputError(f"channel {channel.name} gives whole numbers, so it needs a `blur` to say what noise does")

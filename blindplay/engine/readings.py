@@ -10,7 +10,7 @@ from blindplay.engine.referee import NOISE, SAMPLE, Referee
 from blindplay.native.primitives import line
 from blindplay.native.settings import Settings
 from blindplay.protocols.fields import Indices, Ints
-from blindplay.protocols.streams import Rng, derive, mix, permute, scale, skip
+from blindplay.protocols.streams import Rng, derive, mix, scale, skip
 
 
 @dataclass(frozen=True)
@@ -86,9 +86,7 @@ class Readings:
             self.write_sample(referee, slot, copy, seat)
         elif WITH.restrictions and WITH.per_action and referee.relabelled[seat]:
             for index in range(width):
-                self.values[slot, copy, index] = self.truth(
-                    referee, seat, permute(referee.labels(seat), index, width, False)
-                )
+                self.values[slot, copy, index] = self.truth(referee, seat, referee.relabel(seat, index, False))
         else:
             for index in range(width):
                 self.values[slot, copy, start + index] = self.truth(referee, seat, index)
@@ -117,7 +115,7 @@ class Readings:
         """The channel's entry `source`, in the agent's own labels."""
         value = WITH.read(referee.game, referee.shown(), seat, source)
         if WITH.restrictions and WITH.names_actions and referee.relabelled[seat] and 0 <= value < referee.sizes[seat]:
-            value = permute(referee.labels(seat), value, referee.sizes[seat], True)
+            value = referee.relabel(seat, value, True)
         return value
 
     def noise_key(self, referee: Referee, seat: int) -> int:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from blindplay.engine.meter import Meter
 from blindplay.engine.record import Record, Trace
 from blindplay.engine.watchlist import Watchlist
-from blindplay.native.primitives import prefetch, preset, sealed
+from blindplay.native.primitives import prefetch, preset, sealed, seldom
 from blindplay.native.settings import Settings
 from blindplay.protocols.fields import Flags, Indices, Ints
 from blindplay.protocols.play import Play
@@ -108,10 +108,9 @@ class Referee:
         if WITH.restrictions:
             for seat in range(len(self.arrives)):
                 self.arrives[seat], self.leaves[seat] = 1, NEVER
-            order = self.key(TURNOVER, 0)
             for place in range(self.joining + self.crashing):
                 joins = place < self.joining
-                seat = permute(order, place if joins else play.n - 1 - place + self.joining, play.n, False)
+                seat = self.shuffled(TURNOVER, 0, place if joins else play.n - 1 - place + self.joining, play.n, False)
                 self.arrives[seat], self.leaves[seat] = (self.join_round, NEVER) if joins else (1, self.crash_round)
 
     def resume(self, pause: int) -> None:
@@ -136,8 +135,13 @@ class Referee:
     def key(self, purpose: int, seat: int) -> int:
         return derive(derive(self.trial_key, purpose), seat)
 
-    def labels(self, seat: int) -> int:
-        return self.key(LABELS, seat)
+    @seldom
+    def shuffled(self, purpose: int, seat: int, index: int, size: int, inverse: bool) -> int:
+        return permute(self.key(purpose, seat), index, size, inverse)
+
+    def relabel(self, seat: int, action: int, inverse: bool) -> int:
+        """What an action in the seat's private labels is in the game's, or with `inverse` the other way."""
+        return self.shuffled(LABELS, seat, action, self.sizes[seat], inverse)
 
     def happens(self, purpose: int, seat: int, round: int, chance: float) -> bool:
         return chance > 0 and Rng(skip(self.key(purpose, seat), round)).random() < chance
@@ -198,7 +202,7 @@ class Referee:
         forced = self.forced[seat] - 1 if len(self.forced) else -1
         own = action = action if forced < 0 else forced
         if self.relabelled[seat]:
-            other = permute(self.labels(seat), action, size, forced >= 0)
+            other = self.relabel(seat, action, forced >= 0)
             own, action = (own, other) if forced < 0 else (other, action)
         self.executed[seat] = own
         self.move(seat, action if self.present(seat, round) else self.play.k)

@@ -53,7 +53,7 @@ def parallel_env(
         settings: The restrictions, `seed`, `metric`, `record` and the like, as for `run`.
     """
     if not find_spec("pettingzoo"):
-        raise InputError("parallel_env needs PettingZoo: pip install 'blindplay[pettingzoo]'")
+        raise InputError("parallel_env needs PettingZoo: pip install pettingzoo")
     from blindplay.environment.parallel import Environment
 
     settings = {name: value for name, value in settings.items() if value is not None}

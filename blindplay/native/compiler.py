@@ -90,7 +90,8 @@ def _view(layout: Layout, fixed: bool) -> View:
         _views[key].fixed = layout.sizes() if fixed else layout.constant_sizes
         for name, method in methods(layout.cls).items():
             faithful = bool(layout.guest) and _is_users(method)
-            register = overload_method(kind, name, strict=False, jit_options=_options(bool(layout.guest), faithful))
+            options = _options(bool(layout.guest), faithful) | {"forceinline": not hasattr(method, "seldom")}
+            register = overload_method(kind, name, strict=False, jit_options=options)
             register(_chooser(method, layout.settings, key, faithful))
         for name, helper in helpers(layout.cls).items():
             if isinstance(inspect.getattr_static(layout.cls, name), property):

@@ -8,6 +8,12 @@ import numpy as np
 T = TypeVar("T")
 
 
+def seldom(method: T) -> T:
+    """Marks a long method that few rounds need. It is compiled once, and not into each of its callers."""
+    vars(method)["seldom"] = True
+    return method
+
+
 def wipe(instance: Any) -> None:
     """Zero its state, and that of its parts."""
     instance._wipe(instance)

@@ -148,6 +148,12 @@ def _fitted(channel: type[Channel], function: Callable[..., Any]) -> Callable[..
 fitted: Callable[..., Callable[..., Any]] = lru_cache(maxsize=64)(_fitted)
 
 
+def may_name_actions(channel: type[Channel]) -> bool:
+    """Whether a user's channel gives whole numbers without saying if they are actions or counts."""
+    declared = channel.cappable or any("names_actions" in vars(base) for base in channel.__mro__ if base is not Channel)
+    return channel.dtype.startswith("int") and not (declared or is_builtin(channel))
+
+
 def noise_of(channel: type[Channel]) -> Callable[..., Any] | None:
     """How its entries are blurred. Whole numbers could be counts, actions or codes, so they have no default."""
     if channel.blur is not Channel.blur:

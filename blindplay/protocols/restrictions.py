@@ -26,7 +26,7 @@ class Restrictions:
     delay: int = _option(0, "rounds by which feedback is late")
     loss: float = _option(0.0, "chance that an agent's feedback on a round is lost", high=1)
     count_cap: int = _option(0, "counts above this are reported as this")
-    sample: int = _option(0, "of other actions' counts, an agent sees only this many, drawn at random")
+    sample: int = _option(0, "of the actions' counts, an agent sees only this many, drawn at random")
     private_labels: bool = _option(False, "each agent numbers the actions in its own random order")
     idle: float = _option(0.0, "chance that an agent sits a round out: it hears nothing and repeats its action", high=1)
     tremble: float = _option(0.0, "chance that an action is replaced by a uniformly random one", high=1)

@@ -14,7 +14,7 @@ from blindplay.coordinator.watcher import Watcher
 from blindplay.engine.experiment import Experiment
 from blindplay.engine.fused import play_fused
 from blindplay.engine.scores import Scores, scores_of
-from blindplay.protocols.channel import noise_of
+from blindplay.protocols.channel import may_name_actions, noise_of
 from blindplay.protocols.definition import Plan
 from blindplay.protocols.errors import BlindplayError, InputError
 from blindplay.protocols.game import Game
@@ -97,10 +97,11 @@ class Examination:
 
     def restrictions(self) -> str:
         noise = {channel.name: NOISE for channel in self.plan.definition.sees if noise_of(channel)}
+        relabels = not any(map(may_name_actions, self.plan.definition.sees))
         absence = [game.allows_absence and game.n > 2 for game in self.games]
         for game, absent in zip(self.games, absence, strict=True):
             self.play(
-                self.experiment(game, private_labels=True, noise=noise, **HARDSHIPS, **TURNOVER if absent else {})
+                self.experiment(game, private_labels=relabels, noise=noise, **HARDSHIPS, **TURNOVER if absent else {})
             )
         crashes = " and crashes" * any(absence)
         return f"no error under {'noisy, ' * bool(noise)}late and lost feedback, and with trembles{crashes}"

@@ -8,8 +8,10 @@ import numpy as np
 from blindplay.coordinator.check.examination import ROUNDS, TRIALS, Examination, Tests
 from blindplay.coordinator.estimates import Moments
 from blindplay.coordinator.vetting import interpreted_notes, refuse_unrepeatable, vet
+from blindplay.engine.experiment import Experiment
 from blindplay.engine.scores import Scores
 from blindplay.games.catalog import GameLike, load_game
+from blindplay.protocols.channel import may_name_actions
 from blindplay.protocols.definition import Plan
 from blindplay.protocols.errors import InputError, RuleError
 from blindplay.protocols.game import Game
@@ -95,11 +97,12 @@ class RuleExamination(Examination):
         declared = f"it reads no more than it declares ({', '.join(self.plan.definition.knows) or 'nothing'})"
         if "labels" in self.plan.definition.knows:
             return declared
+        if any(map(may_name_actions, self.plan.definition.sees)):
+            return f"{declared}; its use of labels is not tested, since its channel does not set `names_actions`"
         trials = INTERPRETED_LABEL_TRIALS if self.plan.obstacle else LABEL_TRIALS
         for game in self.games:
-            shared, private = (
-                self.play(self.experiment(game, record="log", private_labels=on), range(trials)) for on in (False, True)
-            )
+            shared = self.play(self.experiment(game, record="log"), range(trials))
+            private = self.play(self.wakeful(self.experiment(game, record="log", private_labels=True)), range(trials))
             for name, what in MEASURES.items():
                 one, other = (Moments(scores.trace[name].reshape(trials, -1)) for scores in (shared, private))
                 error = np.hypot(one.se, other.se) + 1e-9 * np.abs(shared.trace[name].astype(float)).max()
@@ -136,6 +139,9 @@ class RuleExamination(Examination):
     def joined_late(self, game: Game, late: int, trials: int) -> Scores:
         """With a trace of the rounds after half of the agents have joined."""
         after = list(range(late + 1, late + ROUNDS + 1))
-        return self.play(
-            self.experiment(game, join=0.5, join_round=after[0], rounds=after[-1], record=after), range(trials)
-        )
+        experiment = self.experiment(game, join=0.5, join_round=after[0], rounds=after[-1], record=after)
+        return self.play(self.wakeful(experiment), range(trials))
+
+    def wakeful(self, experiment: Experiment) -> Experiment:
+        """With sleepers that hear every round, as under late feedback, whose compiled code then serves again."""
+        return replace(experiment, sleeping="asleep" not in self.plan.definition.mentioned)
