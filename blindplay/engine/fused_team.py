@@ -33,7 +33,7 @@ class FusedTeam:
             self.team.run(self.messages, 0)
         else:
             self.team_referee.collect(self.messages, referee)
-        return self.messages.count
+        return self.messages.awake()
 
 
 class FusedTeamView:

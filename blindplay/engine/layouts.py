@@ -133,6 +133,7 @@ def team_referee_layouts(experiment: Experiment, group: Group) -> tuple[Layout, 
     settings = TeamRefereeSettings(
         restrictions=role.restricted,
         whole=whole,
+        dropping=role.drops,
         vast=experiment.game.k >= VAST,
         sleepers=role.sleeps,
         watchlist=is_watched(experiment, role),

@@ -16,6 +16,7 @@ class TeamRefereeSettings(Settings):
     restrictions: bool
     whole: bool  # the team is the whole population
     vast: bool  # the counts do not fit in the processor's nearest caches
+    dropping: bool  # its agents can rest
     sleepers: bool
     watchlist: bool  # a sleeper needs no look until its action is joined or left
     revisions: bool  # the rule says when it changes its policy, ...
@@ -130,7 +131,8 @@ class TeamReferee:
         messages.count = kept
 
     def collect(self, messages: Messages, referee: Referee) -> None:
-        referee.stirred |= messages.count > 0
+        if WITH.dropping:
+            referee.stirred |= messages.count > 0
         if WITH.revisions:
             referee.revised |= messages.revised
             messages.revised = False

@@ -13,7 +13,7 @@ from blindplay.games.formats.text import read_text
 from blindplay.games.graphs import MAX_EDGES, MAX_VERTICES, Graph, from_networkx, random_graph
 from blindplay.games.registry import named
 from blindplay.protocols.errors import InputError
-from blindplay.protocols.fields import Indices
+from blindplay.protocols.fields import Indices, Ints
 from blindplay.protocols.game import MAX_SIZE, Game
 from blindplay.protocols.play import Play
 from blindplay.protocols.specs import format_spec, whole
@@ -41,6 +41,7 @@ class Colouring(Game):
     k: int
     starts: Indices
     neighbours: Indices
+    shares: Ints  # the payoff in UNITs, by the number of clashes
     colours: Annotated[Indices, lambda self: self.n]  # as of the last update; k for an absent vertex
     clashes: Annotated[Indices, lambda self: self.n]  # neighbours of its own colour
     near: Annotated[Indices, lambda self: (self.tallied, self.k + 1)]  # neighbours of each colour
@@ -72,6 +73,7 @@ class Colouring(Game):
         else:
             raise InputError(f"graph must be a file or a networkx graph, not {type(graph).__name__}")
         self.starts, self.neighbours, self.n = found.starts, found.neighbours, len(found.starts) - 1
+        self.shares = UNIT // np.arange(1, np.diff(self.starts).max() + 2)
         self.name = format_spec(self.kind, options)
         # With many more colours than neighbours, a table of counts would outgrow the graph.
         self.tallied = self.n * (self.n * self.k <= 2 * (self.n + len(self.neighbours)))
@@ -104,14 +106,14 @@ class Colouring(Game):
             if len(self.near):
                 self.near[other, old] -= old < self.k
                 self.near[other, new] += new < self.k
-            colour = self.colours[other]
-            if ((colour == old) | (colour == new)) & (colour < self.k):
-                clashes += colour == new
-                self.set_clashes(other, self.clashes[other] + (1 if colour == new else -1))
+            colour = self.colours[other]  # no branch on it: a wrong guess costs more than a change by 0
+            joined, left = (colour == new) & (new < self.k), (colour == old) & (old < self.k)
+            clashes += joined
+            self.set_clashes(other, self.clashes[other] + int(joined) - int(left))
         self.set_clashes(vertex, clashes)
 
     def set_clashes(self, vertex: int, clashes: int) -> None:
-        self.shortfall += UNIT // (1 + int(self.clashes[vertex])) - UNIT // (1 + int(clashes))
+        self.shortfall += self.shares[self.clashes[vertex]] - self.shares[clashes]
         self.clashes[vertex] = clashes
 
     def around(self, play: Play, seat: int, action: int) -> int:

@@ -22,6 +22,7 @@ from blindplay.protocols.identity import identify
 from blindplay.protocols.inspection import field_hints, methods
 
 Rows = NDArray[np.uint8]
+CACHE_LINE = 64  # bytes
 SCALARS = {int: "int64", float: "float64", bool: "bool"}
 
 
@@ -92,7 +93,8 @@ class Layout:
         self.hints = _own_hints(cls) if hints is None else hints
         self.fields: dict[str, Field] = {}
         self.parts: dict[str, Layout] = {}
-        self.columns = columns
+        self.columns = columns = -(-columns // 8) * 8  # so that each column starts a cache line
+        self.alignment = CACHE_LINE if columns else 8  # of its row
         self.words = [0, 8 * columns] if columns else [0]  # the first is the distance between instances
         self._kept: list[NDArray[Any]] = []  # the table holds their addresses
         self.size = 0
@@ -109,7 +111,7 @@ class Layout:
                 self._add_array(name, _dtype(hint) or vars(settings)["dtype"], shape(SimpleNamespace(**given)))
             elif name in given and name not in self.fields:
                 self._add_given(name, given[name])
-        self.words[0] = self._reserve(0, varies=False, at=0)
+        self.words[0] = self._reserve(0, varies=False, at=0, alignment=8 if columns else self.alignment)
         if columns:
             self.words[0] = self.constant_sizes[0] = 8
 
@@ -124,10 +126,11 @@ class Layout:
         at = len(self.words)
         if isinstance(value, Layout):
             self.fields[name], self.parts[name] = _field("part", at), value
-            self.words += [self._reserve(value.size, value._varies), *value.words]
+            self.words += [self._reserve(value.size, value._varies, alignment=value.alignment), *value.words]
         elif isinstance(value, Many):
             self.fields[name], self.parts[name] = _field("parts", at), value.layout
-            self.words += [self._reserve(value.layout.size * value.size, varies=True), value.size, *value.layout.words]
+            size = value.layout.size * (value.layout.columns or value.size)
+            self.words += [self._reserve(size, True, alignment=value.layout.alignment), value.size, *value.layout.words]
         elif isinstance(value, np.ndarray) and value.dtype.kind in "bif" and value.ndim:
             self._kept.append(array := np.ascontiguousarray(value))
             self.fields[name] = _field("table", at, array.dtype.name, array.ndim)
@@ -139,9 +142,9 @@ class Layout:
             self.fields[name] = _field("value", at, "bool" if isinstance(value, bool | np.bool_) else "int64")
             self.words.append(_word(value))
 
-    def _reserve(self, size: int, varies: bool, at: int | None = None) -> int:
+    def _reserve(self, size: int, varies: bool, at: int | None = None, alignment: int = 8) -> int:
         """The offset of `size` more bytes, which goes into the word `at`: by default, the next."""
-        offset = -(-self.size // 8) * 8
+        offset, self.alignment = -(-self.size // alignment) * alignment, max(self.alignment, alignment)
         if not self._varies:
             self.constant_sizes[len(self.words) if at is None else at] = offset
         self.size, self._varies = offset + size, self._varies or varies
@@ -171,7 +174,9 @@ class Layout:
         return np.array(self.words, np.int64)
 
     def allocate(self) -> Rows:
-        return np.zeros(self.size, np.uint8)
+        spare = np.zeros(self.size + self.alignment - 8, np.uint8)
+        start = -spare.ctypes.data % self.alignment
+        return spare[start : start + self.size]
 
     def shape(self, name: str) -> tuple[int, ...]:
         field = self.fields[name]
@@ -185,11 +190,10 @@ class Layout:
         if name in self.parts:
             part = self.parts[name]
             shape: tuple[int, ...] = (self.words[field.at + 1],) * (field.kind == "parts") + (part.size,)
-            inner = rows[..., start : start + math.prod(shape)]
+            inner = rows[..., start : start + (part.size * part.columns or math.prod(shape))]
             if part.columns:  # a copy, in the usual order
-                inner = np.ascontiguousarray(
-                    inner.view(np.int64).reshape(*lead, -1, part.columns).swapaxes(-1, -2)
-                ).view(np.uint8)
+                words = inner.view(np.int64).reshape(*lead, -1, part.columns)[..., : shape[0]]
+                inner = np.ascontiguousarray(words.swapaxes(-1, -2)).view(np.uint8)
             inner = inner.reshape(lead + shape)
             return part.view(inner, rest) if rest else inner
         shape, dtype = self.shape(name), np.dtype(field.dtype)

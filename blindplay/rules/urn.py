@@ -7,7 +7,8 @@ from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Floats, PerAction, Positive
 from blindplay.protocols.rule import Rule
 from blindplay.protocols.streams import Rng
-from blindplay.rules.sum_tree import draw, grow, plant, tree_size
+from blindplay.rules.samplers import weighted
+from blindplay.rules.sum_tree import FEW, descend, grow, plant, tree_size
 
 
 class Urn(Rule):
@@ -33,14 +34,18 @@ class Urn(Rule):
     def start(self, rng: Rng) -> None:
         for action in range(self.k):
             self.urn[action] = self.balls
-        plant(self.tree, self.urn)
+        if self.k > FEW:
+            plant(self.tree, self.urn)
         self.total = self.k * self.balls
 
     def act(self, rng: Rng) -> int:
-        return draw(self.tree, self.urn, self.total, rng)
+        if self.k > FEW:
+            return descend(self.tree, rng.random() * self.total, 1.0, 0.0)
+        return weighted(self.urn, self.total, rng)
 
     def learn(self, payoff: float) -> None:
         added = max(0.0, payoff + self.shift)  # noise can push a payoff below the bounds
         self.urn[self.action] += added
-        grow(self.tree, self.action, added)
         self.total += added
+        if self.k > FEW:
+            grow(self.tree, self.action, added)
