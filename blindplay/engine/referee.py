@@ -78,8 +78,6 @@ class Referee:
     # Restrictions.
     loss: float
     idle: float
-    loss_key: int  # worked out once, since every agent needs them in every round
-    idle_key: int
     tremble: float
     delay: int
     count_cap: int
@@ -108,7 +106,6 @@ class Referee:
         if WITH.metrics:
             self.meter.begin()
         if WITH.restrictions:
-            self.loss_key, self.idle_key = derive(self.trial_key, LOSS), derive(self.trial_key, IDLE)
             for seat in range(len(self.arrives)):
                 self.arrives[seat], self.leaves[seat] = 1, NEVER
             for place in range(self.joining + self.crashing):
@@ -146,19 +143,19 @@ class Referee:
         """What an action in the seat's private labels is in the game's, or with `inverse` the other way."""
         return self.shuffled(LABELS, seat, action, self.sizes[seat], inverse)
 
-    def happens(self, key: int, seat: int, round: int, chance: float) -> bool:
-        return chance > 0 and Rng(skip(derive(key, seat), round)).random() < chance
+    def happens(self, purpose: int, seat: int, round: int, chance: float) -> bool:
+        return chance > 0 and Rng(skip(self.key(purpose, seat), round)).random() < chance
 
     def present(self, seat: int, round: int) -> bool:
         return self.arrives[seat] <= round < self.leaves[seat] if len(self.arrives) else round > 0
 
     def sits_out(self, seat: int) -> bool:
-        return self.happens(self.idle_key, seat, self.round, self.idle)
+        return self.happens(IDLE, seat, self.round, self.idle)
 
     def loses(self, seat: int) -> bool:
         """Whether it misses the feedback that falls due now."""
         about = self.round - 1 - self.delay
-        return not self.present(seat, about) or self.happens(self.loss_key, seat, about, self.loss)
+        return not self.present(seat, about) or self.happens(LOSS, seat, about, self.loss)
 
     def reviser(self) -> int:
         """The one agent that may change its action in this round, drawn among those present."""
