@@ -127,7 +127,7 @@ def test_the_stored_checkpoint_opens_and_its_rule_meets_its_figure(objective):
     stored, best = Checkpoint.load(STORED), starting_rule(STORED, objective.space)
     assert (len(stored.history), stored.candidates, [best]) == (16, 20704, stored.best)
     assert score(objective, best, range(20_000), 20).loss < 8.7
-    for space, cause in [(space_of("collided", 5), "6 states"), (space_of("singles"), "hears")]:
+    for space, cause in [(space_of("collided", 5), "6 states"), (space_of("mdo-bit"), "hears")]:
         with pytest.raises(InputError, match=cause):
             starting_rule(STORED, space)
 
