@@ -1,6 +1,6 @@
 # A Ray cluster on AWS that runs this checkout. Fill in the two FILL-IN values, then, from this folder:
 #   ray up cluster.yaml
-# docs/cluster.md has the steps.
+# It needs Ray 2.61, for `auth_mode`. docs/cluster.md has the steps.
 cluster_name: blindplay
 auth_mode: token
 max_workers: 8

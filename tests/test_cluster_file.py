@@ -1,6 +1,7 @@
 """cluster.yaml is a valid launcher file, and a safe one."""
 
 import socket
+from importlib.metadata import version
 from pathlib import Path
 
 import jsonschema
@@ -8,6 +9,7 @@ import pytest
 import yaml
 
 TEXT = (Path(__file__).parents[1] / "cluster.yaml").read_text()
+OLD_LAUNCHER = int(version("ray").split(".")[1]) < 61  # it knows no `auth_mode`
 
 
 @pytest.fixture(autouse=True)
@@ -38,9 +40,14 @@ def check(text):
 
 
 def test_the_cluster_file_is_valid_and_safe():
-    check(TEXT)
+    if OLD_LAUNCHER:  # it must refuse the file, and not start a cluster without a token
+        with pytest.raises(jsonschema.ValidationError, match="'auth_mode' was unexpected"):
+            check(TEXT)
+    else:
+        check(TEXT)
 
 
+@pytest.mark.skipif(OLD_LAUNCHER, reason="this launcher refuses every copy")
 @pytest.mark.parametrize(
     ("old", "new", "complaint"),
     [
