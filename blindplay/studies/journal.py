@@ -38,7 +38,7 @@ class Journal:
             raise DamageError(path, "it is missing")
         # Also a reader must be able to roll back what a killed writer left half done.
         self.db = sqlite3.connect(
-            f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}", BUSY_SECONDS, uri=True
+            f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}", timeout=BUSY_SECONDS, uri=True
         )
         try:
             if create:
