@@ -80,6 +80,14 @@ class Audit:
             return getattr(self.type(source.value).pymod, source.attr)
         return source.value if isinstance(source, ir.Global | ir.FreeVar) else None
 
+    def puts_back(self, step: Any) -> bool:
+        """Whether this ends `self.array *= x`, by assigning the field the very array that it holds."""
+        if not (isinstance(step, ir.SetAttr) and isinstance(self.type(step.value), types.Array)):
+            return False
+        change = self.source(step.value)
+        field: Any = self.source(change.lhs) if getattr(change, "op", None) == "inplace_binop" else None
+        return getattr(field, "op", None) == "getattr" and (field.value, field.attr) == (step.target, step.attr)
+
     def _trace(self, step: ir.Assign) -> bool:
         name, value, held = step.target.name, step.value, self.kind(step.target)
         before = len(self.maybe_bool) + len(self.maybe_int)
@@ -168,6 +176,8 @@ class Audit:
         if function is operator.pow and kind(getattr(result, "dtype", result)) == "i":
             negated = getattr(self.source(expr.rhs), "_kws", {}).get("fn") is operator.neg
             literal = getattr(right, "literal_value", None)
+            if expr.op == "inplace_binop" and isinstance(result, types.Array):
+                self.refuse("compiled code rounds `**=` of an array of whole numbers")
             if negated or (literal or 0) < 0 or (literal is None and isinstance(result, types.Array)):
                 self.refuse("a whole number to a negative power is a fraction; write the base as a float, as in 2.0")
         if isinstance(result, types.Array) and (function in SHIFTS or result.dtype == types.int32):

@@ -42,7 +42,7 @@ class Initialise(FunctionPass):
         return True
 
 
-@register_pass(mutates_CFG=False, analysis_only=True)
+@register_pass(mutates_CFG=False, analysis_only=False)
 class Allow(FunctionPass):
     _name = "blindplay_allow"
 
@@ -50,8 +50,11 @@ class Allow(FunctionPass):
         super().__init__()
 
     def run_pass(self, state: Any) -> bool:
-        Audit(state.func_ir, state.typemap).run()
-        return False
+        audit = Audit(state.func_ir, state.typemap)
+        audit.run()
+        for block in state.func_ir.blocks.values():
+            block.body = [step for step in block.body if not audit.puts_back(step)]
+        return True
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
