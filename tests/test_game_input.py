@@ -166,6 +166,12 @@ def test_a_matrix_from_a_spreadsheet(tmp_path, text):
     assert (game.table.tolist(), game.names.labels) == (TABLE, (("C", "D"), ("C", "D")))
 
 
+def test_an_adjacency_matrix_is_not_read_as_a_list_of_edges(tmp_path):
+    (path := tmp_path / "square.csv").write_text("0,1,0,1\n1,0,1,0\n" * 2)
+    with pytest.raises(InputError, match="may be an adjacency matrix"):
+        blindplay.Colouring(path, k=2)
+
+
 @pytest.mark.parametrize("text", ['"3,3","0,5"\n"5,0","1,1"', "3,0\n5,1\n\n3,5\n0,1", ",1,2\n1,3 3,0 5\n2,5 0,1 1"])
 def test_a_matrix_without_words(tmp_path, text):
     (path := tmp_path / "a.csv").write_text(text)
@@ -182,6 +188,7 @@ def test_a_matrix_without_words(tmp_path, text):
         (',C,D,E\nC,"3,3","0,5"\nD,"5,0","1,1"', "line 2: .* an empty cell"),
         (',C,D\nC,3,0\nD,"5,0","1,1"', "line 2: .* '3'"),
         (",C,D\nC,3,0\nD,5,1\n\n,C,E\nC,3,5\nD,0,1", "same rows and the same columns"),
+        ("3;0,5\n1.250;1\n\n3;5\n0;1\n", r"line 2: .* the point in 1\.250 may mark thousands"),
         ("", "line 1"),
     ],
 )

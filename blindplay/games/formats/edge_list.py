@@ -148,6 +148,8 @@ def _doubt(edges: np.ndarray, names: list[Any], width: int) -> str:
         return ""
     if isinstance(first[0], str):
         return "this may be an edge or a heading" * (not np.isin(edges[0], rest).any())
+    if width == len(edges) > 2 and names == [0, 1]:
+        return "this may be an adjacency matrix, and not an edge on each line"
     if first[1] == len(rest) and first[0] >= len(np.unique(rest)):
         return "this may be an edge, or the numbers of vertices and of edges"
     counts_up = first[0] in (0, 1) and all(names[end] == first[0] + at for at, end in enumerate(edges[:, 0]))

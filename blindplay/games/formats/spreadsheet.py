@@ -15,6 +15,7 @@ from blindplay.protocols.numerals import OnlyCount, parse_numeral
 
 Row = tuple[int, list[str]]  # its line in the file, and its cells
 
+_THOUSANDS = re.compile(r"(?<![0-9.])[1-9][0-9]{0,2}\.[0-9]{3}(?![0-9.])")
 _LAYOUTS = 'give both payoffs in each cell, as in "3, 5", or one matrix for each agent with an empty row between'
 
 
@@ -40,11 +41,23 @@ def parse_csv(text: str, source: str) -> NormalForm:
         except InputError as error:
             read = sum(2 if _pair(cell) else _number(cell) is not None for _, cells in rows for cell in cells)
             errors.append((read, str(error)))
+        else:
+            _refuse_thousands(rows if delimiter == ";" else [], source)
     if len(games) > 1:
         raise InputError(f"{source} can be read in two ways: put each pair of payoffs in quotation marks")
     if not games:
         raise InputError(f"{source}, {max(errors, key=lambda error: error[0])[1]}")
     return games.popitem()[1]
+
+
+def _refuse_thousands(rows: list[Row], source: str) -> None:
+    """Spreadsheets use semicolons where a comma marks decimals, and there 1.250 is over a thousand."""
+    for line, cell in ((line, cell) for line, cells in rows for cell in cells):
+        if (grouped := _THOUSANDS.search(cell)) and (_pair(cell) or _number(cell)):
+            raise InputError(
+                f"{source}, line {line}: among semicolons, the point in {grouped[0]} may mark thousands or decimals; "
+                "leave it out, or save the file with commas"
+            )
 
 
 def _rectangular(rows: list[Row]) -> list[Row]:
