@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from dataclasses import replace
 from html import escape
 from html.parser import HTMLParser
 from pathlib import Path
@@ -190,6 +191,14 @@ def test_results_of_runs_plot_like_a_study(study, ax):
     assert evidence(results[1]).cells[0]["figures"] | {"cell": 0} == one_cell(study, rule="freeze", n=16)["figures"] | {
         "cell": 0
     }
+
+
+def test_results_that_differ_under_one_name_are_not_merged():
+    game = blindplay.Dispersion(4)
+    short, long, changed = fused(game, "freeze", 20), fused(game, "freeze", 40), fused(game, "freeze", 30, seed=1)
+    assert [cell["figures"]["trials"] for cell in evidence([short, long]).cells] == [40]
+    with pytest.raises(InputError, match="changed between the runs"):  # as if it had read a constant that was edited
+        blindplay.plot_comparison([long, replace(changed, experiment=long.experiment)])
 
 
 def test_a_series_is_not_hidden_by_an_equal_one(ax):

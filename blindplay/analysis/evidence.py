@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from blindplay.coordinator.result import Result
@@ -44,8 +45,21 @@ class Evidence:
     def _memory(self) -> Any:
         assert not isinstance(self.source, Study)
         cells = {Cell(result.experiment, result.trials, result.placement): result.scores for result in self.source}
-        journal: Any = _Memory({cell.key: cells[cell] for cell in sorted(cells, key=lambda cell: cell.trials)})
+        longest: dict[str, Scores] = {}
+        for cell in sorted(cells, key=lambda cell: -cell.trials):
+            # A result holds its game and classes themselves, which the user may have changed since it was played.
+            if not _begins_with(longest.setdefault(cell.key, cells[cell]), cells[cell]):
+                raise InputError(
+                    f"two results of {cell.title} differ, so something that it uses was changed between the runs; "
+                    "make that a parameter of the rule, or give each run a game of its own"
+                )
+        journal: Any = _Memory(longest)
         return Tables(journal, describe_cells(list(cells)))
+
+
+def _begins_with(whole: Scores, part: Scores) -> bool:
+    columns = ((whole.rows[name][: len(part)], column) for name, column in part.rows.items())
+    return all(np.array_equal(ours, theirs, equal_nan=True) for ours, theirs in columns)
 
 
 class _Memory:
