@@ -17,6 +17,7 @@ import blindplay
 from blindplay import InputError, Rule
 from blindplay.actors import release, shipping
 from blindplay.coordinator.setup import make_experiment
+from blindplay.protocols import identity
 from blindplay.protocols.channel import Channel
 from blindplay.protocols.errors import BlindplayError
 from blindplay.protocols.game import Game
@@ -157,6 +158,23 @@ def test_a_library_counts_with_its_version(monkeypatch):
     before = identify([np.sqrt])
     monkeypatch.setattr("blindplay.protocols.identity._version", lambda package: "0.1")
     assert identify([np.sqrt]) != before
+
+
+def test_a_library_that_was_installed_from_a_folder_counts_with_its_files(tmp_path, monkeypatch):
+    (info := tmp_path / "site-packages" / "lab-1.0.dist-info").mkdir(parents=True)
+    write(info.parent / "lab.py", "__version__ = '1.0'\ndef rate(): return 1")
+    monkeypatch.syspath_prepend(info.parent)
+    rule = write(tmp_path / "mine.py", rule_text("from lab import rate as X"))
+
+    def installed(checksum):
+        write(info / "RECORD", f"lab.py,sha256={checksum},40")
+        identity._version.cache_clear()
+        return cell_key(make_experiment("dispersion:n=3", rule))
+
+    assert installed("a") == installed("b")  # a release is known by its version
+    write(info / "direct_url.json", "{}")
+    assert installed("a") == installed("a") != installed("b")
+    del sys.modules["lab"]
 
 
 LEARNER = """

@@ -94,6 +94,7 @@ class Seatless(Welfare):
         ({"metric": Welfare}, "second column called welfare"),
         ({"metric": Seatless}, r"write `value\(self, game, play, seat\)`"),
         ({"metric": "nash-gap"}, "has too many"),
+        ({"metric": "cycle-length:window=59"}, "a cycle must last 60 rounds"),
         ({"burn_in": 10, "rounds": 10}, "leaves none"),
     ],
 )

@@ -71,13 +71,17 @@ def test_a_game_may_not_be_built_from_a_global_generator():
         fused(Lottery(), Plain, stress=True)
 
 
+def order():
+    return np.random.permutation(4)
+
+
 class Talkative(Rule):
     sees, knows = Collided, ("seat", "bounds")
 
     def prepare(self):
         print("prepared")
         self.lowest -= 1
-        self.order = np.random.default_rng(7).permutation(self.k)
+        self.order = np.random.default_rng(7).permutation(self.k)  # which has nothing to do with the function `order`
 
     def act(self, rng):
         print("seat", self.seat, file=sys.stderr)

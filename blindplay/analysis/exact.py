@@ -14,6 +14,7 @@ from blindplay.analysis.laws import NEGLIGIBLE, ExactTime, Geometric, Tabulated,
 from blindplay.analysis.occupancy import log_all_alone, log_mdo, settling
 from blindplay.games.catalog import GameLike, load_game
 from blindplay.games.dispersion import Dispersion
+from blindplay.games.registry import family
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Floats
 from blindplay.protocols.game import MAX_SIZE
@@ -140,7 +141,7 @@ _THEORIES = {
 
 def _checked(game: GameLike, rule: str) -> tuple[str, dict[str, Any]]:
     """The rule's name and options, or an error that says why there is no exact law."""
-    if not isinstance(game, Dispersion):
+    if not isinstance(game, Dispersion) or family(game) is not Dispersion:
         raise InputError(f"exact laws exist only for games such as dispersion:n=8, not {getattr(game, 'name', game)}")
     if not isinstance(rule, str):
         raise InputError(f"the rule must be a name such as 'freeze', not {rule!r}")

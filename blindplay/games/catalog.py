@@ -60,6 +60,9 @@ def _find(game: Any, options: dict[str, Any]) -> Game:
     if options:
         raise InputError(f"only a named game or a class takes options, so {next(iter(options))!r} cannot be set")
     if isinstance(game, Game):
+        parent, colon, rest = str(vars(game).get("name")).partition(":")
+        if not is_builtin(type(game)) and parent in named_games():  # that name would hide whose game it is
+            game.name = type(game).__name__ + colon + rest
         return game
     if isinstance(game, str | PathLike):
         return read_game(game)

@@ -80,10 +80,10 @@ def payoffs_at(game: Game, profiles: Iterable[Any], seats: Sequence[int], may_dr
         game = game.fresh(rng)
         play = Play.of([0] * game.n, game.k, game.allows_absence)
         play.__class__ = _Timeless
-        before = repr(visit([0] * game.n)), state_of(game)
+        before = repr(visit([0] * game.n)), _state_of(game)
         for profile in profiles:
             found.extend(visit(profile))
-        if (repr(visit([0] * game.n)), state_of(game)) != before:
+        if (repr(visit([0] * game.n)), _state_of(game)) != before:
             raise _Depends("a state that it keeps from earlier rounds")
     except _Depends as cause:
         raise InputError(
@@ -95,7 +95,7 @@ def payoffs_at(game: Game, profiles: Iterable[Any], seats: Sequence[int], may_dr
     return np.asarray(found)
 
 
-def state_of(game: Game) -> tuple[object, ...]:
+def _state_of(game: Game) -> tuple[object, ...]:
     """The game's fields, in a form that can be compared."""
     fields = (x for name, x in vars(game).items() if not hasattr(Game, name))
     return tuple(hash(x.tobytes()) if isinstance(x, np.ndarray) else repr(x) for x in fields)

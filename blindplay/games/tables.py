@@ -1,7 +1,6 @@
 """Writes any game out as a table of payoffs."""
 
 import math
-from functools import lru_cache
 from typing import cast
 
 import numpy as np
@@ -11,16 +10,19 @@ from blindplay.games.arrays import MAX_NUMBERS, finite_array, ranks
 from blindplay.games.catalog import GameLike, load_game
 from blindplay.games.dispersion import Dispersion
 from blindplay.games.normal_form import MAX_AGENTS, NormalForm
-from blindplay.games.one_shot import payoffs_at, state_of
+from blindplay.games.one_shot import payoffs_at
 from blindplay.games.partial import PartialDispersion
 from blindplay.games.registry import family
 from blindplay.games.weighted import WeightedDispersion
 from blindplay.protocols.errors import InputError
 from blindplay.protocols.fields import Floats, Ints
 from blindplay.protocols.game import Game
+from blindplay.protocols.identity import examine
 from blindplay.protocols.kinds import is_builtin
 
 SMALL = 300_000  # payoffs that take about a second to work out one by one
+
+_tables: dict[str, Floats] = {}  # a report asks many times for a game's table, and once for its additive fit's
 
 
 def table_size(game: Game) -> float:
@@ -54,7 +56,11 @@ def payoff_table(game: GameLike) -> Floats:
         return cast(NormalForm, game).table
     if table_size(game) > MAX_NUMBERS:
         raise InputError(f"{game.name} is too large for a table of {MAX_NUMBERS:,} payoffs and {MAX_AGENTS} agents")
-    return _expand(game, state_of(game))
+    key = examine(game, stored=True).key()
+    table = _tables[key] = _tables.pop(key) if key in _tables else _expand(game)
+    for old in list(_tables)[:-2]:
+        del _tables[old]
+    return table
 
 
 def to_normal_form(game: GameLike) -> NormalForm:
@@ -71,9 +77,7 @@ def preferences(game: Game) -> Ints:
     return np.stack([ranks(table[..., seat], rounding[seat]) for seat in range(game.n)], -1)
 
 
-@lru_cache(maxsize=2)  # a report asks many times for a game's table, and once for its additive fit's
-def _expand(game: Game, state: tuple[object, ...]) -> Floats:
-    """`state` keeps the cache true for a game whose fields its owner has changed since."""
+def _expand(game: Game) -> Floats:
     shape = game.action_counts.tolist()
     if family(game) is Additive:
         table = np.zeros((*shape, game.n))

@@ -6,9 +6,10 @@ from typing import Any
 
 from blindplay.protocols.definition import checked, explain
 from blindplay.protocols.errors import BlindplayError, InputError, unknown
+from blindplay.protocols.fields import declared_arrays, refuse_counting, refuse_lost_values
 from blindplay.protocols.game import Game
 from blindplay.protocols.inspection import arguments, field_hints
-from blindplay.protocols.kinds import built_in, place
+from blindplay.protocols.kinds import built_in, is_builtin, place
 from blindplay.protocols.loading import load_class, split_file_spec
 from blindplay.protocols.metric import ENTRIES, Metric
 from blindplay.protocols.specs import one_of, parse_spec
@@ -16,21 +17,8 @@ from blindplay.protocols.specs import one_of, parse_spec
 MetricLike = str | PathLike[str] | type[Metric] | Metric
 
 MEASURES = ("rounds", "converged", "capped", "first_goal", "goal_share", "welfare", "regret", "recovery")  # of any run
-TAKEN = {
-    *MEASURES,
-    "trial",
-    "round",
-    "digest",
-    "outcome",
-    "at_goal",
-    "actions",
-    "cell",
-    "name",
-    "game",
-    "rule",
-    "n",
-    "k",
-}
+TAKEN = {*MEASURES, "trial", "round", "digest", "outcome", "at_goal", "actions", "peak"}
+TAKEN |= {"cell", "name", "game", "rule", "n", "k"}
 
 
 def named_metrics() -> dict[str, type[Metric]]:
@@ -59,6 +47,8 @@ def load_metric(metric: MetricLike, game: Game) -> Metric:
         raise
     except (Exception, SystemExit) as error:
         raise InputError(f"metric {cls.name} failed in `prepare`: {explain(error)}{place(error)}") from None
+    remedy = "an annotated array starts each trial at zero; fill it in the first `update`, or take out the annotation"
+    refuse_lost_values(f"metric {cls.name}", made, declared_arrays(cls), remedy)
     return made
 
 
@@ -84,6 +74,10 @@ def find_metric(metric: MetricLike) -> tuple[type[Metric], Mapping[str, Any]]:
         raise InputError(f"metric {cls.name}: write `update(self, game, play)`")
     if cls.__init__ is not Metric.__init__:
         raise InputError(f"metric {cls.name} has an __init__: declare its fields, and use `prepare(self, game)`")
+    if not is_builtin(cls):
+        remedy = "blindplay sets that field itself; choose another name"
+        refuse_lost_values(f"metric {cls.name}", cls, ["n", "k", "rounds"], remedy)
+        refuse_counting(f"metric {cls.name}", cls, "rounds")
     return cls, options
 
 

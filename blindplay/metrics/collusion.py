@@ -23,6 +23,10 @@ class CycleLength(Metric):
     profiles: Annotated[Ints, lambda self: self.window]  # a ring of their hashes
     slot: int
 
+    def prepare(self, game: Any) -> None:
+        if self.window < SPAN:
+            raise InputError(f"a cycle must last {SPAN} rounds, so {self.name} needs a window of at least that many")
+
     def update(self, game: Any, play: Play) -> None:
         self.note(play)
 
@@ -65,6 +69,8 @@ class ProfitGain(CycleLength):
     def prepare(self, game: Any) -> None:
         if not (hasattr(game, "nash_profit") and hasattr(game, "monopoly_profit")):
             raise InputError(f"profit-gain needs a nash_profit and a monopoly_profit, as in pricing, not {game.name}")
+        if self.cycle:
+            super().prepare(game)
         self.nash, self.range = float(game.nash_profit), float(game.monopoly_profit - game.nash_profit)
 
     def update(self, game: Any, play: Play) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from blindplay.protocols.channel import find_channel
 from blindplay.protocols.errors import BlindplayError, InputError, unknown
-from blindplay.protocols.fields import Between, shape_of
+from blindplay.protocols.fields import Between, refuse_counting, refuse_lost_values, shape_of
 from blindplay.protocols.identity import SETUP, Identity, examine, identify, members
 from blindplay.protocols.inspection import assignments, field_hints, helpers, methods, names_in, reachable, reached
 from blindplay.protocols.outside import SharedState
@@ -29,11 +29,8 @@ class Definition:
         self.cls, self.name = cls, vars(cls).get("name", cls.__name__)
         self.builtin = cls.__module__.startswith("blindplay.rules.")
         self.summary: type | None = getattr(cls, "Summary", None)
-        try:
-            self.hints = {name: hint for name, hint in field_hints(cls).items() if name not in RESERVED}
-            self.summary_hints = field_hints(self.summary) if self.summary else {}
-        except NameError as error:
-            raise InputError(f"rule {self.name} has an annotation that cannot be read: {error}") from None
+        self.hints = {name: hint for name, hint in field_hints(cls).items() if name not in RESERVED}
+        self.summary_hints = field_hints(self.summary) if self.summary else {}
         self.sees = tuple(find_channel(f"channel of {self.name}", channel) for channel in _several(cls.sees))
         declared = [*_several(cls.knows), *(fact for channel in self.sees for fact in channel.needs)]
         self.knows = tuple(dict.fromkeys(map(str, declared)))
@@ -44,9 +41,18 @@ class Definition:
             if name in self.hints or (isinstance(value, int | float | str) and name not in RESERVED and name[0] != "_")
         }
         self.extras = self._check_methods()
+        if not self.builtin:
+            self._check_fields()
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return (define, (self.cls,)) if self.builtin else super().__reduce_ex__(protocol)
+
+    def _check_fields(self) -> None:
+        label, known = f"rule {self.name}", [name for fact in self.knows for name in _fields_of(fact)]
+        given = ["k", "action", "round", "settled", "asleep", "revised", *known, *{"seat"} & {*self.knows}]
+        refuse_lost_values(label, self.cls, given, "blindplay sets that field itself; choose another name")
+        refuse_lost_values(label, self.summary, self.summary_hints, "a Summary starts at zero; set it in `read`")
+        refuse_counting(label, self.cls, "round")
 
     def _check_methods(self) -> list[str]:
         """The arguments that `learn` takes after the feedback."""
@@ -181,11 +187,7 @@ class Plan:
     def resolve(self, k: int, facts: Mapping[str, Any]) -> dict[str, Any]:
         """All that its agents can read: k, the facts that it declares, its parameters, and what `prepare` adds."""
         definition = self.definition
-        known = {
-            name: facts[name]
-            for fact in definition.knows
-            for name in FACTS.get(fact, () if fact in KNOWLEDGE else (fact,))
-        }
+        known = {name: facts[name] for fact in definition.knows for name in _fields_of(fact)}
         rule = definition.cls()
         vars(rule).update(definition.parameters(self.options), k=k, **known)
         try:
@@ -206,6 +208,10 @@ def explain(error: BaseException) -> str:
     if isinstance(error, IndexError):
         return f"it reads or writes past the end of an array (IndexError: {error})"
     return f"{type(error).__name__}: {error}"
+
+
+def _fields_of(fact: str) -> tuple[str, ...]:
+    return FACTS.get(fact, () if fact in KNOWLEDGE else (fact,))
 
 
 def _several(value: Any) -> tuple[Any, ...]:

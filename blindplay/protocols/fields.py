@@ -1,14 +1,17 @@
 """Annotations for the fields of rules. `Annotated[Floats, lambda self: shape]` gives an array of any size."""
 
+import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, get_args, get_origin
 
 import numpy as np
 from numpy.typing import NDArray
 
-from blindplay.protocols.inspection import field_hints
+from blindplay.protocols.errors import InputError
+from blindplay.protocols.inspection import field_hints, methods, stores
+from blindplay.protocols.kinds import defined_at, is_builtin
 
 Floats = NDArray[np.float64]  #: an array of floats
 Ints = NDArray[np.int64]  #: an array of whole numbers
@@ -45,6 +48,29 @@ def dtype_of(hint: Any) -> str | None:
     element = get_args(hint.__origin__)[-1]
     element = (get_args(element) or [element])[0]
     return None if element is Any else np.dtype(element).name
+
+
+def refuse_lost_values(label: str, owner: Any, zeroed: Iterable[str], remedy: str) -> None:
+    """These fields of a class or an instance are set anew for play, so any other value than zero would go unused."""
+    for name in zeroed:
+        if np.any(getattr(owner, name, 0)):
+            raise InputError(f"{label} gives `{name}` a value that would be lost, because {remedy}")
+
+
+def declared_arrays(cls: type) -> list[str]:
+    """The arrays that a user's class declares as state."""
+    inherited = {name for base in cls.__mro__ if is_builtin(base) for name in inspect.get_annotations(base)}
+    return [name for name, hint in field_hints(cls).items() if shape_of(hint) and name not in inherited]
+
+
+def refuse_counting(label: str, cls: type, counter: str) -> None:
+    """The engine counts the rounds in this field, so a count of the class's own would come out wrong."""
+    for method in methods(cls).values():
+        for line in (line for name, line in stores(method, "self") if name == counter):
+            raise InputError(
+                f"{label} assigns self.{counter}{defined_at(method, line)}, which blindplay counts for it; "
+                "take that line out, or give your own count another name"
+            )
 
 
 def blank_state(instance: Any) -> dict[str, Any]:

@@ -10,8 +10,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from blindplay.protocols.errors import InputError
-from blindplay.protocols.fields import Flags, Floats, Ints, blank_state
-from blindplay.protocols.inspection import arguments
+from blindplay.protocols.fields import Flags, Floats, Ints, blank_state, declared_arrays, refuse_lost_values
+from blindplay.protocols.inspection import arguments, methods
 from blindplay.protocols.kinds import forget_inherited, is_builtin
 from blindplay.protocols.names import Labels, Names
 from blindplay.protocols.play import Play
@@ -29,6 +29,8 @@ FORMS = {
     "welfare": ["play"],
     "at_goal": ["play"],
 }
+# A user might take these names for data.
+OWN_FIELDS: dict[str, Any] = {"name": str, "kind": str, "goal": str | None, "names": Names}
 
 
 class Game:
@@ -54,12 +56,18 @@ class Game:
         claims = ["welfare", "bounds", "best_welfare", "dominant", "payoff_channel", "bases", "scratch"]
         if cls.goal == EQUILIBRIUM:  # type: ignore[comparison-overlap]
             claims += ["at_goal", "goal"]
-        forget_inherited(cls, Game, ["payoff"], claims)
+        helpers = {name for base in cls.__mro__[1:] if is_builtin(base) for name in methods(base)} - vars(Game).keys()
+        forget_inherited(cls, Game, ["payoff", *helpers], claims)
         forget_inherited(cls, Game, ["start", "update"], ["scratch"])
         forget_inherited(cls, Game, ["payoff", "realised", "bounds"], ["bounds_with_absence"])
         forget_inherited(cls, Game, ["welfare"], ["best_welfare"])
         forget_inherited(cls, Game, ["at_goal"], ["goal"])
         forget_inherited(cls, Game, ["realised"], ["bounds", "payoff_channel"])
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if isinstance(vars(self).get(name, getattr(type(self), name, None)), int | float | np.ndarray):
+            vars(self).pop("fingerprint", None)  # it is another game now, whose trials are not the stored ones
+        super().__setattr__(name, value)
 
     def start(self, rng: Rng) -> None:
         """Set the state for a new trial. Any random draw comes from `rng`."""
@@ -205,10 +213,16 @@ class Game:
             raise InputError(f"game {cls.__name__} sets `scratch`, which only blindplay's own games may; rename it")
         if cls.payoff is Game.payoff:
             raise InputError(f"game {cls.__name__} has no `payoff(self, play, seat, action)` method")
-        for name, form in FORMS.items():
-            if not callable(method := getattr(self, name)):
+        for name in methods(Game):
+            if not callable(getattr(self, name)):
                 raise InputError(f"game {cls.__name__} has a value called `{name}`, which hides Game's method")
-            if len(arguments(method)) not in (len(form), len(form) + (name == "update")):
+        for name, kind in OWN_FIELDS.items():
+            if not isinstance(vars(self).get(name, getattr(cls, name)), kind | cached_property | property):
+                raise InputError(f"game {cls.__name__} sets `{name}`, which means something else to Game; rename it")
+        remedy = "an annotated array starts each trial at zero; fill it in `start`, or take out the annotation"
+        refuse_lost_values(f"game {cls.__name__}", self, declared_arrays(cls), remedy)
+        for name, form in FORMS.items():
+            if len(arguments(getattr(self, name))) not in (len(form), len(form) + (name == "update")):
                 hint = "; for a random payoff, return its mean there and draw it in `realised`" * (name == "payoff")
                 raise InputError(f"game {cls.__name__}: write `{name}(self, {', '.join(form)})`{hint}")
 

@@ -14,12 +14,24 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property
+from pathlib import Path
 from types import FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from blindplay.protocols.inspection import closure, field_hints, is_installed, modules_read, names_in, reads
+from blindplay.protocols.errors import InputError
+from blindplay.protocols.inspection import (
+    closure,
+    field_hints,
+    helpers,
+    is_installed,
+    methods,
+    modules_read,
+    names_in,
+    reachable,
+    reads,
+)
 from blindplay.protocols.kinds import is_builtin
 from blindplay.protocols.readers import PACKAGES, READING_NAMES, REFLECTING_NAMES, REFLECTION, is_reader
 from blindplay.protocols.rule import Rule
@@ -77,10 +89,21 @@ def _version(package: str) -> str | None:
     if package in sys.stdlib_module_names:
         return f"{sys.version_info[0]}.{sys.version_info[1]}"
     if isinstance(version := getattr(sys.modules.get(package), "__version__", None), str):
-        return version
+        return version + _unreleased(package)
     from importlib import metadata
 
-    return " ".join(sorted(map(metadata.version, metadata.packages_distributions().get(package, ())))) or None
+    versions = " ".join(sorted(map(metadata.version, metadata.packages_distributions().get(package, ()))))
+    return versions + _unreleased(package) or None
+
+
+def _unreleased(package: str) -> str:
+    """A hash of its files if pip took it from a folder or from git, where code changes under one version."""
+    file = getattr(sys.modules.get(package), "__file__", None) or ""
+    site = Path(file).parents[1] if file.endswith("__init__.py") else Path(file).parent
+    records = [path.with_name("RECORD") for path in sorted(site.glob("*.dist-info/direct_url.json")) if file]
+    lines = [line for path in records if path.exists() for line in path.read_text("utf-8").splitlines()]
+    own = sorted(line for line in lines if line.startswith((f"{package}/", f"{package}.")) and ".pyc," not in line)
+    return _hash(*own) if own else ""
 
 
 def _public_name(value: Any) -> tuple[str, str] | None:
@@ -250,7 +273,7 @@ class _Walk:
             self.setup += [] if is_builtin(cls) else [setup]
         hints = inspect.get_annotations(cls)
         if any(isinstance(hint, str) for hint in hints.values()):  # a quoted shape may read a constant
-            with suppress(NameError):  # then nothing else can read it either
+            with suppress(InputError):  # then nothing else can read it either
                 hints = hints | field_hints(cls)
         return self.all(cls.__name__, type(cls), cls.__bases__, hints, found)
 
@@ -277,9 +300,12 @@ def _has_hidden_state(cls: type, foreign: list[type]) -> bool:
 
 
 def _is_memo(cls: type, name: str) -> bool:
-    """Whether blindplay worked this field out from the others, when it was first asked for."""
+    """Whether blindplay works this field out when it is first asked for, and the user's code does not play by it."""
     field = getattr(cls, name, None)
-    return isinstance(field, cached_property) and is_builtin(field.func)
+    if not (isinstance(field, cached_property) and is_builtin(field.func)):
+        return False
+    own = [code for key, code in (methods(cls) | helpers(cls)).items() if key not in SETUP and not is_builtin(code)]
+    return not any(name in names_in(code) for code in reachable(own) if not is_builtin(code))
 
 
 def _is_outside(value: Any) -> bool:

@@ -11,6 +11,8 @@ from itertools import pairwise
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, ClassVar, get_origin, get_type_hints
 
+from blindplay.protocols.errors import InputError
+
 _LIBRARY_FOLDERS = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
 _LOADS = {
     "LOAD_GLOBAL",
@@ -59,7 +61,10 @@ def field_hints(cls: type) -> dict[str, Any]:
     played = methods(cls).values()
     # A user's file is not in sys.modules, so quoted annotations are looked up in its methods' globals.
     scope = {name: value for method in played for name, value in method.__globals__.items()}
-    hints = get_type_hints(cls, localns=scope, include_extras=True)
+    try:
+        hints = get_type_hints(cls, localns=scope, include_extras=True)
+    except NameError as error:
+        raise InputError(f"{cls.__name__} has an annotation that cannot be read: {error}") from None
     return {name: hint for name, hint in hints.items() if get_origin(hint) is not ClassVar}
 
 
@@ -111,7 +116,9 @@ def closure(function: FunctionType) -> dict[str, Any]:
 def references(function: FunctionType) -> dict[str, Any]:
     """Its globals and closure variables, and as `module.name` what it takes from its author's own modules."""
     names = names_in(function)
-    found = {name: function.__globals__[name] for name in names if name in function.__globals__}
+    steps = (step for code in code_objects(function.__code__) for step in instructions(code))
+    loaded = sorted({step.argval for step in steps if step.opname in _LOADS})  # `self.run` is not a global `run`
+    found = {name: function.__globals__[name] for name in loaded if name in names and name in function.__globals__}
     found |= closure(function)
     pending, seen = list(found.items()), set()
     while pending:
