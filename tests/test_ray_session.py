@@ -98,12 +98,14 @@ def test_a_local_session_is_private_reused_and_leaves_the_caller_as_it_was(home,
     code = """
         assert "ray" not in sys.modules
         os.environ["RAY_ADDRESS"] = "127.0.0.1:1"
+        os.environ["RAY_JOB_CONFIG_JSON_ENV_VAR"] = '{"runtime_env": {"env_vars": {"HOME": "of a job"}}}'
         signal.signal(signal.SIGTERM, handler := lambda *_: None)
         before = dict(os.environ)
         with ray_session(workers=1):
             import ray
             nodes = capacity()
             assert [node.cpus for node in nodes] == [1] and nodes[0].memory > 0
+            assert [one.name() for one in psutil.Process().children(True)].count("cat") == 2  # Ray's two helpers
             assert ray.get(ray.remote(lambda: os.environ["HOME"]).remote()) == before["HOME"]
             with pytest.raises(ray.exceptions.WorkerCrashedError):  # Ray would print a warning too.
                 ray.get(ray.remote(lambda: os._exit(1)).options(max_retries=0).remote())

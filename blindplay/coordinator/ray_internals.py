@@ -4,20 +4,33 @@ Where Ray has renamed one of them, `patch` or the import raises before anything 
 """
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 from unittest.mock import patch
 
+# A node waits for two helpers, for metrics and for runtime environments, which each import Ray and have no use here.
+# It must be given commands for them. This one ignores its flags and waits for the node's end. The port -1 is none.
+NO_HELPERS = [
+    *(f"--{helper}_agent_command=sh -c cat" for helper in ("dashboard", "runtime_env")),
+    *(f"--{x}_port=-1" for x in ("metrics_agent", "metrics_export", "dashboard_agent_listen", "runtime_env_agent")),
+]
+
 
 def private_cluster() -> Any:
     """A cluster with no nodes yet. This changes Ray for good, so it is for a process of its own."""
+    from ray._private import ray_constants, services
     from ray.cluster_utils import Cluster
 
+    def start(command: list[str], kind: str, real: Any = services.start_ray_process, **options: Any) -> Any:
+        return real(command + NO_HELPERS * (kind == ray_constants.PROCESS_TYPE_RAYLET), kind, **options)
+
+    patch.object(services, "start_ray_process", start).start()
     # Even with the dashboard and usage statistics off, Ray starts an API server that queries the cloud providers'
     # metadata addresses. Nothing here needs it.
     patch("ray._private.node.Node.start_api_server").start()
-    # Keep each node's agent minimal, without HTTP servers, also where ray[default] is installed.
+    # Ray would import the dashboard's libraries, only to choose the flags of a helper.
     patch("ray._private.utils.get_dashboard_dependency_error", return_value=ImportError()).start()
     # Ray's own SIGTERM handler would drain the nodes slowly and leave their files.
     patch("ray._private.node.Node._register_shutdown_hooks").start()
@@ -32,6 +45,12 @@ def head_options(settings: dict[str, Any]) -> dict[str, Any]:
 def quiet_import() -> AbstractContextManager[Any]:
     """In a notebook, importing Ray would warn of missing widgets that nothing here uses."""
     return patch.object(logging.getLogger("ray.widgets.util"), "disabled", True)
+
+
+def no_runtime_environment() -> None:
+    """A private node cannot set one up. A process that a Ray job started would ask for the job's."""
+    for name in "RAY_JOB_CONFIG_JSON_ENV_VAR", "RAY_RUNTIME_ENV_HOOK":
+        os.environ.pop(name, None)
 
 
 @contextmanager
@@ -52,6 +71,19 @@ def reload_settings() -> None:
 
     Config.initialize("")
     AuthenticationTokenLoader.instance().reset_cache()
+
+
+def raise_flag(name: str) -> None:
+    """Any process of the cluster can see it."""
+    from ray.experimental import internal_kv
+
+    internal_kv._internal_kv_put(name, b"", namespace="blindplay")
+
+
+def flag_is_up(name: str) -> bool:
+    from ray.experimental import internal_kv
+
+    return internal_kv._internal_kv_exists(name, namespace="blindplay")
 
 
 def auto_address() -> str:

@@ -159,6 +159,8 @@ def _join(address: str | None) -> None:
     logger = logging.getLogger("ray")
     _state.undo.callback(logger.setLevel, logger.level)
     with environment(NO_SIGNAL_HANDLERS | (cluster.env if cluster else {})), ray_internals.quiet_joining():
+        if cluster:
+            ray_internals.no_runtime_environment()
         ray_internals.reload_settings()
         _state.undo.callback(_leave)
         _state.address = cluster.address if cluster else _check_cluster(str(address))
