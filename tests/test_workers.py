@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from support import fused
 import blindplay
 from blindplay.coordinator import backlog, dispatch, workers
 from blindplay.coordinator.backlog import Backlog, Work, family, result_bytes, size_of
+from blindplay.coordinator.jobs import as_task
 from blindplay.coordinator.losses import cause_of_loss, unwrapped
 from blindplay.coordinator.placement import ACTOR_BYTES, fused_bytes
 from blindplay.coordinator.ray_session import Node, ray_session
@@ -113,6 +115,33 @@ def test_ray_reserves_what_is_asked():
         held = actors.referee.__ray_call__.remote(lambda _: ray.get_runtime_context().get_assigned_resources())
         assert ray.get(held) == {"CPU": workers.TOKEN_CPUS, "memory": ACTOR_BYTES}
         actors.close()
+
+
+def test_a_task_cannot_end_while_it_is_being_cancelled(monkeypatch, tmp_path):
+    """Ray aborts the process if it does."""
+    import ray
+
+    def play():
+        (tmp_path / "begun").touch()
+        while not (tmp_path / "over").exists():
+            time.sleep(0.01)
+        return []
+
+    def cancel(answer, real=ray.cancel, **options):
+        (tmp_path / "over").touch()
+        assert not ray.wait([answer], timeout=0.5)[0]
+        real(answer, **options)
+        cancelled.append(answer)
+
+    cancelled = []
+    monkeypatch.setattr(ray, "cancel", cancel)
+    with ray_session(workers=2):
+        stream = as_task(play, {})
+        while not (tmp_path / "begun").exists():
+            next(stream)
+        stream.close()
+        with pytest.raises((exceptions.WorkerCrashedError, exceptions.TaskCancelledError)):
+            ray.get(cancelled[0])
 
 
 @pytest.mark.parametrize(

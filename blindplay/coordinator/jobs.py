@@ -2,11 +2,13 @@
 
 import math
 import time
-from collections.abc import Generator, Mapping, Sequence
-from functools import cache
+import uuid
+from collections.abc import Callable, Generator, Mapping, Sequence
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from blindplay.actors.shipping import accepted, checked_task, packed, ship
+from blindplay.coordinator import ray_internals
 from blindplay.coordinator.backlog import JOB_BYTES, JOB_SECONDS, Chunk, size_of
 from blindplay.engine.experiment import Experiment
 from blindplay.engine.fused import play_fused
@@ -14,6 +16,7 @@ from blindplay.engine.scores import Scores, Tick
 from blindplay.protocols.errors import BlindplayError
 
 POLL_SECONDS = 0.2
+RECALLED_SECONDS = 60  # far longer than a cancellation takes to arrive
 
 News = list[tuple[int, Tick | Exception]]  # each with the place of its chunk in the job
 Stream = Generator[News, None, None]
@@ -63,18 +66,37 @@ def _too_long(tick: Tick, trials: int) -> bool:
 
 def play_on_ray(job: Sequence[Order], needs: Mapping[str, int]) -> Stream:
     """The task reserves `needs` besides a CPU. A lost worker or node surfaces as a `ray.exceptions.RayError`."""
-    import ray
-
     for order in job:
         ship(order.experiment)
-    answer = (_task().options(**needs) if needs else _task()).remote(*packed(_play_whole, job))
+    yield from as_task(partial(_play_whole, job), needs)
+
+
+def as_task(play: Callable[[], News], needs: Mapping[str, int]) -> Stream:
+    """Closing the stream ends the task, even one that would never return.
+
+    If Ray cancels a task just as it ends, it can abort this process, or kill the worker's next task. So a task is
+    first recalled, after which it does not end by itself.
+    """
+    import ray
+
+    name = uuid.uuid4().hex
+    answer = (_task().options(**needs) if needs else _task()).remote(*packed(partial(_unless_recalled, name), play))
     try:
         while not ray.wait([answer], timeout=POLL_SECONDS)[0]:
             yield []
     except GeneratorExit:
-        ray.cancel(answer, force=True)
+        ray_internals.raise_flag(name)
+        if not ray.wait([answer], timeout=POLL_SECONDS)[0]:  # an answer may have been on its way
+            ray.cancel(answer, force=True)
         raise
     yield accepted(ray.get(answer))
+
+
+def _unless_recalled(name: str, play: Callable[[], News]) -> News:
+    news = play()
+    if ray_internals.flag_is_up(name):
+        time.sleep(RECALLED_SECONDS)
+    return news
 
 
 @cache
