@@ -178,6 +178,16 @@ def test_results_are_refused_by_the_rounds_that_are_recorded(monkeypatch):
         fused("dispersion:n=20", "freeze", 20_000, **settings)
 
 
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_precision_needs_memory_for_the_trials_that_it_plays_and_not_for_its_budget(monkeypatch, tmp_path, stored):
+    for module in "coordinator.placement", "studies.run":
+        monkeypatch.setattr(f"blindplay.{module}.this_machine", lambda *_: [Node("local", 1, 2**20)])
+    settings = {"out": tmp_path, "audit": False} if stored else {}
+    assert fused("dispersion:n=4", "freeze", None, precision=0.2, **settings).trials == 200
+    with pytest.raises(blindplay.InputError, match="trials would not fit in memory"):
+        fused("dispersion:n=4", "freeze", None, precision=0.01, **settings)
+
+
 def test_the_size_of_a_trial_of_fixed_length_is_known_beforehand():
     result = fused("dispersion:n=20", "freeze", 10, stop="never", rounds=500, record=1, record_actions=True)
     assert result_bytes(result.experiment) == pytest.approx(size_of(result.scores) / 10, rel=0.05)

@@ -18,11 +18,11 @@ from blindplay.protocols.specs import one_of, whole
 SLOW_SECONDS = 5
 FAIR_SAMPLE = 0.02  # of the free memory: this many results tell how large all will be
 
-# Plays so many trials in a placement, and returns the work with the scores of its chunks.
+# Plays at least so many trials in a placement, and returns the work with the scores of its chunks, in order.
 Player = Callable[[Experiment, int, str, Workers, Watcher], tuple[Work, list[Scores]]]
 
 
-def _check_room(trials: int, size: float, free: int) -> None:
+def check_room(trials: int, size: float, free: int) -> None:
     if 3 * trials * size > free:  # joining copies them
         raise InputError(f"the results of {trials:,} trials would not fit in memory; `sweep` stores them as they come")
 
@@ -30,21 +30,30 @@ def _check_room(trials: int, size: float, free: int) -> None:
 def in_memory(
     experiment: Experiment, trials: int, placement: str, workers: Workers, watch: Watcher
 ) -> tuple[Work, list[Scores]]:
-    work, parts = Work("", experiment, placement, trials, [range(trials)]), []
+    work, parts = Work("", experiment, placement, trials, [range(trials)]), list[Scores]()
+    gather(work, parts, workers, watch)
+    return work, parts
+
+
+def gather(work: Work, parts: list[Scores], workers: Workers, watch: Watcher) -> None:
+    """Play the missing trials, or until an error, and add their scores to `parts` in order."""
+    held, kept = sum(map(size_of, parts)), sum(map(len, parts))
+    free = placing.this_machine()[0].memory + held
+    check_room(work.trials, held / kept if kept else 0, free)
     watch.begin_study([("", work)])
-    workers.start([work])
-    free, held, kept = placing.this_machine()[0].memory, 0, 0
+    if not parts:
+        workers.start([work])
     with closing(dispatch([work], workers)) as updates:
         for update in updates:
             for _, scores in update.finished:
                 parts.append(scores)
                 held, kept = held + size_of(scores), kept + len(scores)
             if held > free * FAIR_SAMPLE:  # only play shows how many rounds a trial records
-                _check_room(trials, held / kept, free)
+                check_room(work.trials, held / kept, free)
             watch.update(update)
             if work.error:
                 break
-    return work, parts
+    parts.sort(key=lambda part: part.rows["trial"][0])
 
 
 def play(
@@ -67,7 +76,7 @@ def play(
         pool = stack.enter_context(Workers(address, workers, watch, threads=True))
         chosen = placement or placing.default_placement(experiment, pool.nodes)
         placing.check_fits(experiment, chosen, pool.nodes)
-        _check_room(trials, result_bytes(experiment), placing.this_machine()[0].memory)
+        check_room(trials, result_bytes(experiment), placing.this_machine()[0].memory)
         watch.stage("compiling")
         experiment = vet(experiment, chosen)
         for note in interpreted_notes(experiment) + _recompile_notes(experiment):
@@ -77,7 +86,7 @@ def play(
         work, parts = player(experiment, trials, chosen, pool, Relay(watch, pool))
     if work.error:
         raise work.error
-    return Result(experiment, Scores.join(sorted(parts, key=lambda part: part.rows["trial"][0])), chosen, work.seconds)
+    return Result(experiment, Scores.join(parts), chosen, work.seconds)
 
 
 class Relay(Watcher):

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from blindplay.coordinator.backlog import Work
+from blindplay.coordinator.backlog import Work, result_bytes
+from blindplay.coordinator.placement import this_machine
 from blindplay.coordinator.precision import Precision
 from blindplay.coordinator.result import Result
-from blindplay.coordinator.run import Player, in_memory, play
+from blindplay.coordinator.run import Player, check_room, in_memory, play
 from blindplay.coordinator.setup import make_experiment
 from blindplay.coordinator.stepping import replay, vetted
 from blindplay.coordinator.watcher import Watcher
@@ -121,7 +122,8 @@ def run(
     player: Player = partial(in_stages, wanted) if wanted else in_memory
     if out is not None:
         player = partial(_stored, out, settings, wanted, flag("audit", audit))
-    result = play(experiment, most, placement, workers=workers, address=address, watch=watch, player=player)
+    least = next(wanted.counts()) if wanted else most
+    result = play(experiment, least, placement, workers=workers, address=address, watch=watch, player=player)
     if wanted and not stage_of(wanted, experiment, [result.scores]).met:
         watch.note(shortfall(wanted.column, result.trials, most))
     return result
@@ -151,6 +153,7 @@ def _stored(
     from blindplay.studies.store import open_store
     from blindplay.studies.sweep import raise_problems
 
+    trials = precision.budget if precision else trials
     cell = Cell(experiment, trials, placement, audit, channel=settings.get("channel"), precision=precision)
     study = {"game": experiment.game.name, "rule": experiment.rule, "trials": trials, "placement": placement} | settings
     study |= ({"precision": precision.relative} if precision else {}) | ({} if audit else {"audit": False})
@@ -160,4 +163,5 @@ def _stored(
         work = conduct(study, [cell], store, workers, watch)[cell.key]
         if not work.error:
             raise_problems(Study(store.folder))
+        check_room(work.trials, work.size or result_bytes(experiment), this_machine()[0].memory)
         return work, list(store.journal.read(cell.key, work.trials))

@@ -1,15 +1,14 @@
 """Play to a precision, in stages: after each, the trials so far say whether more are needed."""
 
 from collections.abc import Iterable
-from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from blindplay.coordinator.backlog import Work
-from blindplay.coordinator.dispatch import dispatch
 from blindplay.coordinator.measures import choose_measure
 from blindplay.coordinator.precision import BUDGET, Precision, main_estimates
+from blindplay.coordinator.run import gather
 from blindplay.coordinator.watcher import Watcher
 from blindplay.coordinator.workers import Workers
 from blindplay.engine.experiment import Experiment
@@ -56,22 +55,13 @@ def extend(work: Work, trials: int, missing: list[range]) -> None:
 
 
 def in_stages(
-    precision: Precision, experiment: Experiment, most: int, placement: str, workers: Workers, watch: Watcher
+    precision: Precision, experiment: Experiment, _: int, placement: str, workers: Workers, watch: Watcher
 ) -> tuple[Work, list[Scores]]:
     """A player that stores nothing."""
     work, parts = Work("", experiment, placement, 0, []), list[Scores]()
-    while (stage := stage_of(precision, experiment, parts)).met is None:
+    while not work.error and (stage := stage_of(precision, experiment, parts)).met is None:
         extend(work, stage.trials, [range(work.trials, stage.trials)])
-        watch.begin_study([("", work)])
-        if not parts:
-            workers.start([work])
-        with closing(dispatch([work], workers)) as updates:
-            for update in updates:
-                parts += [scores for _, scores in update.finished]
-                watch.update(update)
-                if work.error:
-                    return work, parts
-        parts.sort(key=lambda part: part.rows["trial"][0])
+        gather(work, parts, workers, watch)
     return work, parts
 
 
