@@ -71,6 +71,11 @@ class Journal:
         edges = [0, *(edge for span in self._spans(key, trials) for edge in span), trials]
         return [range(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True) if start < stop]
 
+    def lacks(self, chunk: Packed) -> bool:
+        """Whether none of its trials is here."""
+        query = "SELECT stop FROM chunks WHERE key=? AND start<? ORDER BY start DESC LIMIT 1"
+        return all(stop <= chunk.start for (stop,) in self._ask(query, chunk.key, chunk.stop))
+
     def forget(self, key: str) -> None:
         self.db.execute("DELETE FROM chunks WHERE key=?", (key,))
 

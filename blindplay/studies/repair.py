@@ -34,7 +34,7 @@ def rebuild(folder: Path, manifest: Manifest, damaged: bool) -> list[str]:
                 agree = checked or _agree(found, tables)
                 if agree is False:
                     disputed.append(found)
-                elif (agree or not damaged) and _lacks(journal, found):
+                elif (agree or not damaged) and journal.lacks(found):
                     journal.add_packed(found)
             journal.add_cells(manifest["cells"])
             for key in tables.cells.keys() - {chunk.key for chunk in disputed}:
@@ -72,10 +72,6 @@ def _found(path: Path) -> Iterator[tuple[Packed | dict[str, Any], bool]]:
             if chunk := chunk_of([held[piece] for piece in sorted(held)]):
                 del pieces[row[:5]]
                 yield chunk, True
-
-
-def _lacks(journal: Journal, chunk: Packed) -> bool:
-    return any(gap.start <= chunk.start for gap in journal.missing(chunk.key, chunk.stop) if gap.stop == chunk.stop)
 
 
 def _agree(chunk: Packed, tables: TableTrials) -> bool | None:
