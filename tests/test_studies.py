@@ -125,12 +125,37 @@ def test_the_audit_catches_a_broken_placement_and_passes_a_sound_one(tmp_path, m
         patch.setattr(hiring, "release", actors.Actors.close)
         with pytest.raises(StudyError, match=r"rule freeze plays trial \d differently .* from round 3$"):
             sweep(study, tmp_path)
+        for _ in range(2):  # the same rows do not pass under another placement's name
+            with pytest.raises(StudyError, match="the stored trials were played fused"):
+                sweep(study | {"placement": "pooled"}, tmp_path)
     with pytest.warns(UserWarning, match="failed its audit"):
         blindplay.load(tmp_path)
     mended, played = sweep(study, tmp_path)
     (audit,) = mended.audit
     assert played == 0 and audit["passed"]
     assert (audit["placement"], audit["trials"], audit["rounds"]) == ("pooled", 8, 800)
+
+
+def test_two_copies_of_a_rule_share_their_trials_and_their_audit(tmp_path):
+    files = [tmp_path / name for name in ("one.py", "copy.py")]
+    for file in files:
+        file.write_text(RULE)
+    study, played = sweep(TINY | {"rule": files}, tmp_path / "out")
+    assert (study.status, played, len(study.audit)) == ("finished", 50, 1)
+
+
+def test_trials_that_failed_the_audit_do_not_pass_it_once_the_fused_code_is_mended(tmp_path, monkeypatch):
+    def add(self, key, scores, add=Journal.add):
+        for table in filter(None, [scores.rows, scores.trace] * ("pooled" not in key)):
+            table["digest"] = table["digest"] + 1
+        add(self, key, scores)
+
+    study = TINY | {"stop": "never", "rounds": 500}  # no trial ends within the audit
+    with monkeypatch.context() as patch, pytest.raises(StudyError, match="from round 1"):
+        patch.setattr(Journal, "add", add)
+        sweep(study, tmp_path)
+    with pytest.raises(StudyError, match="from round 1"):
+        sweep(study, tmp_path)
 
 
 def test_the_audit_also_checks_the_stored_rows(tmp_path, monkeypatch):

@@ -1,6 +1,6 @@
 """Checks fused cells against replays on real actors, where only permitted bytes can reach an agent."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Sequence, Set
 from typing import Any
 
 from blindplay.coordinator import placement as placing
@@ -16,8 +16,8 @@ INTERPRETED_STEPS = 10**5
 AFTER_SHOCK = 20  # rounds
 
 
-def audited(cells: Sequence[Cell]) -> list[Cell]:
-    """The smallest cell of each population, kind of game and set of restrictions."""
+def audited(cells: Sequence[Cell], fused: Set[str]) -> list[Cell]:
+    """The smallest cell of each population, kind of game and set of restrictions, among the keys that are `fused`."""
 
     def kind(cell: Cell) -> Hashable:
         return family(cell.experiment), tuple(cell.experiment.restrictions.active())
@@ -26,7 +26,15 @@ def audited(cells: Sequence[Cell]) -> list[Cell]:
         n = cell.experiment.game.n
         return n if n > 1 else 2**62  # a lone agent has nobody to learn about
 
-    return pick((cell for cell in cells if cell.audit and cell.placement == "fused"), kind, size)
+    chosen = pick((cell for cell in cells if cell.audit and cell.key in fused), kind, size)
+    return list({cell.key: cell for cell in chosen}.values())  # two copies of a class share their trials
+
+
+def fused_keys(cells: Sequence[Cell], journal: Journal) -> set[str]:
+    """Of the cells that play fused, or whose stored trials did. Changing the placement does not vouch for those."""
+    keys = {cell.key for cell in cells if cell.placement == "fused"}
+    stored = journal.cells() if any(cell.key not in keys for cell in cells) else []
+    return keys | {entry["key"] for entry in stored if entry["placement"] == "fused" or entry.get("began_fused")}
 
 
 class Audit:
@@ -58,9 +66,11 @@ class Audit:
         compared = {"trials": self.trials, "rounds": len(hosted.trace["round"]), "whole_trials": int(whole.sum())}
         for trial in range(self.trials):
             if where := _difference(fused, hosted, stored, trial, bool(whole[trial])):
-                for work in self.works:  # so that they are played again once the cause is mended
-                    self.journal.forget(work.key)
+                # The actors get another try. The fused replay stays, since it speaks for the stored trials.
+                self.journal.forget(self.works[1].key)
                 problem = f"rule {self.short.rule} plays trial {trial} differently fused and on actors, {where}"
+                if self.cell.placement != "fused":
+                    problem += "; the stored trials were played fused, so play these into a new folder"
                 return found | compared | {"passed": False, "problem": problem}
         return found | compared | {"passed": True}
 

@@ -9,7 +9,7 @@ from blindplay.coordinator.backlog import Work
 from blindplay.coordinator.dispatch import dispatch
 from blindplay.coordinator.watcher import Update, Watcher
 from blindplay.coordinator.workers import Workers
-from blindplay.studies.audit import Audit, audited
+from blindplay.studies.audit import Audit, audited, fused_keys
 from blindplay.studies.cells import Cell, check_fit, describe_cells, jsonable
 from blindplay.studies.replays import pictured, replay
 from blindplay.studies.stages import Stage, extend, stage_of
@@ -39,7 +39,8 @@ class Conductor:
             cell.key: replay(cell, "opening", short, cell.placement, 1, self.journal)
             for cell, short in pictured(cells).items()
         }
-        self.audits = [Audit(cell, self.journal) for cell in audited(cells)]
+        self.fused = fused_keys(cells, self.journal)
+        self.audits = [Audit(cell, self.journal) for cell in audited(cells, self.fused)]
         self.written = False  # whether the tables are final, and only the audit is left
 
     def conduct(self, study: Any) -> None:
@@ -126,6 +127,8 @@ class Conductor:
         for entry in entries:
             if entry["key"] in self.openings:
                 entry["opening"] = self.openings[entry["key"]].key
+            if entry["key"] in self.fused and entry["placement"] != "fused":
+                entry["began_fused"] = True
             if error := self.works[entry["key"]].error:
                 entry["error"] = str(error) or repr(error)
         return entries
