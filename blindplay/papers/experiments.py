@@ -42,7 +42,7 @@ def _dispersion(quick: bool) -> list[Block]:
     favouring = [f"{extended}:emptier={power}" for power in (0, 1)]
     endless = {"stop": "never", "rounds": 5000, "record": [4000], "trials": size(1000, 50)}
     brief = {"trials": 4, "rounds": 4000, "audit": False}  # a round takes a millisecond
-    uneven = [f"dispersion:n={n},k={k}" for n, k in ((8, 16), (16, 8), (12, 8), (20, 6))]
+    uneven = [f"dispersion:n={n},k={k}" for n, k in ((8, 16), (16, 8), (20, 6))]
     return [
         block("figure-2", "naive", n=few),
         block("figure-2", play, n=few, payoff="common"),
@@ -58,6 +58,8 @@ def _dispersion(quick: bool) -> list[Block]:
         block("temperature", warmer, n=_doubling(2, size(256, 64)), trials=size(1000, 50)),
         block("initial-q", [learning(0.002, q) for q in (0.25, 0.75, 1.25)], n=16, rounds=2000),
         block("uneven", learning(0.002), game=uneven, **endless),
+        # About one trial in a thousand leaves an action empty for long, so an interval takes many.
+        block("uneven", learning(0.002), game="dispersion:n=12,k=8", **endless | {"trials": size(20_000, 50)}),
         block("crowded", "freeze", n=4, k=[4, 2], stress=True, stop="never", rounds=1000, trials=1000),
         block("footnote-6", f"{extended}:reading=published", ratio=1.5, k=list(range(8, size(56, 32) + 1, 8))),
         block("footnote-6", extended, ratio=[1.5, 2], k=_doubling(4, size(512, 128))),

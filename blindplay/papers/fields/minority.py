@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from blindplay.coordinator.estimates import Moments
 from blindplay.papers.agreement import CRITERION, agreement
-from blindplay.papers.claims import Checks, Finding, finding
+from blindplay.papers.claims import Checks, Finding
 from blindplay.papers.experiments import Block
 from blindplay.papers.results import Results, Rows
 
@@ -121,15 +120,15 @@ def real_histories(results: Results) -> Iterator[Finding]:
 
 @CHECKS.claim(
     "el-farol-attendance",
-    "Often repeated, but not verified in a source",
-    "Of 100 agents with predictors, the mean number who go is near the capacity.",
-    value="near 60",
-    criterion="None: there is no verified figure to test against, so ours is only reported.",
+    "An independent NumPy program",
+    "Of 100 agents with linear predictors, the mean number who go is a little under the capacity of 60.",
+    value="57.65",
+    criterion=CRITERION,
 )
 def attendance(results: Results) -> Iterator[Finding]:
     if len(rows := results.rows("minority-bar")):
         going = 100 * np.array(rows["action_frequencies"].tolist())[:, 1]
-        yield finding("10 predictors, 10 weeks", Moments(going).estimate(), None)
+        yield agreement("10 predictors, 10 weeks", going, 57.65, 0.08)  # from scripts/baselines/numpy_el_farol.py
 
 
 @CHECKS.claim(
