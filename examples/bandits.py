@@ -6,9 +6,11 @@ python examples/bandits.py [STUDY_FOLDER [FIGURE]]
 import sys
 from pathlib import Path
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 import blindplay
+from blindplay.coordinator.estimates import mean
 
 HERE = Path(__file__).parent
 RULES = {
@@ -19,6 +21,11 @@ RULES = {
 }
 
 
+def intervals(rows, by):
+    found = {key: vars(mean(regrets)) for key, regrets in rows.groupby(by).cumulative_regret}
+    return pd.DataFrame.from_dict(found, orient="index")
+
+
 def main(out="out/bandits", path=HERE.parent / "docs" / "img" / "bandits.png"):
     study = blindplay.sweep(HERE / "bandits.toml", out, watch=blindplay.StudyLive())
     figure = Figure((10, 4), layout="constrained")
@@ -26,23 +33,27 @@ def main(out="out/bandits", path=HERE.parent / "docs" / "img" / "bandits.png"):
     for rule, (label, colour) in RULES.items():
         cells = study.summary.query("rule == @rule")
         trace = study.trace[study.trace.cell.isin(cells.query("name == 'curves'").cell)]
-        curve = trace.groupby("round").cumulative_regret.agg(["mean", "sem"])
-        left.plot(curve["mean"], color=colour, label=label)
-        left.fill_between(curve.index, *(curve["mean"] + z * curve["sem"] for z in (-2, 2)), color=colour, alpha=0.15)
+        curve = intervals(trace, "round")
+        left.plot(curve.value, color=colour, label=label)
+        left.fill_between(curve.index, curve.low, curve.high, color=colour, alpha=0.15)
         if rule.startswith("selfish"):
-            right.axhline(curve["mean"].iloc[-1], color=colour, linestyle="--", label=label)
+            right.axhline(curve.value.iloc[-1], color=colour, linestyle="--", label=label)
         elif len(cells) > 1:
             errors = [text.removeprefix("collided=") or "0" for text in cells.channel_noise]
-            means, bars = cells.cumulative_regret_mean, 2 * cells.cumulative_regret_se
-            right.errorbar(errors, means, bars, color=colour, marker="o", label=label)
+            ends = intervals(study.trials, "cell").loc[cells.cell]
+            right.plot(errors, ends.value, color=colour, marker="o", label=label)
+            right.vlines(errors, ends.low, ends.high, color=colour)
     left.set(title="With a true collision bit", xlabel="round", ylabel="cumulative regret")
     right.set(title="With a faulty one", xlabel="chance that the bit is wrong", ylabel="regret after 10,000 rounds")
+    left.set_ylim(0, 3200)  # room for the legend
     right.set_yscale("log")
     for ax in (left, right):
         ax.spines[["top", "right"]].set_visible(False)
         ax.yaxis.set_major_formatter("{x:,.0f}")
-        ax.legend(frameon=False)
-    figure.suptitle("Six players on nine arms. Bands and bars reach two standard errors.")
+        ax.legend(frameon=False, loc="upper left")
+    figure.suptitle(
+        "Six players on nine arms. Bands and bars are 95% intervals, where the trials are not too skewed for one."
+    )
     figure.savefig(path, dpi=110)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import blindplay
+from blindplay.coordinator.estimates import mean
 
 HERE = Path(__file__).parent
 GAME = blindplay.load_game("pricing")
@@ -34,19 +35,26 @@ def sight(cell):
     )
 
 
+def intervals(samples):
+    """The low ends and the high ends."""
+    return np.transpose([(one.low, one.high) for one in map(mean, samples)])
+
+
 def main(out="out/pricing", path=HERE.parent / "docs" / "img" / "pricing.png"):
-    cells = blindplay.sweep(HERE / "pricing.toml", out, watch=blindplay.StudyLive()).summary
+    study = blindplay.sweep(HERE / "pricing.toml", out, watch=blindplay.StudyLive())
     figure = Figure((10, 4), layout="constrained")
     left, right = figure.subplots(1, 2)
-    labels = [sight(cell) for cell in cells.itertuples()]
-    left.barh(labels, cells.profit_gain_mean, xerr=2 * cells.profit_gain_se, color="#0072B2")
+    labels = [sight(cell) for cell in study.summary.itertuples()]
+    gains = [study.trials.profit_gain[study.trials.cell == cell] for cell in study.summary.cell]
+    left.barh(labels, study.summary.profit_gain_mean, color="#0072B2")
+    left.hlines(labels, *intervals(gains), color="black")
     left.invert_yaxis()
     left.set(title="What the firms see of prices", xlabel="profit gain (0 is Nash, 1 is monopoly)", xlim=(-0.1, 1))
     prices, rounds = np.array([response(trial) for trial in range(SESSIONS)]), range(-BEFORE, AFTER + 1)
     for firm, (label, colour) in enumerate([("the firm that is forced", "#D55E00"), ("its rival", "#0072B2")]):
         paths = prices[..., firm]
-        bars = 2 * paths.std(0, ddof=1) / SESSIONS**0.5
-        right.errorbar(rounds, paths.mean(0), bars, color=colour, marker="os"[firm], markersize=4, label=label)
+        right.plot(rounds, paths.mean(0), color=colour, marker="os"[firm], markersize=4, label=label)
+        right.vlines(rounds, *intervals(paths.T), color=colour)
     for label, price in (("Nash", GAME.nash_price), ("monopoly", GAME.monopoly_price)):
         right.axhline(price, color="#555555", linestyle=":")
         right.text(AFTER, price + 0.005, label, ha="right", color="#555555")
@@ -54,7 +62,7 @@ def main(out="out/pricing", path=HERE.parent / "docs" / "img" / "pricing.png"):
     right.legend(frameon=False, loc=(0.5, 0.2))
     for ax in (left, right):
         ax.spines[["top", "right"]].set_visible(False)
-    figure.suptitle("Two Q-learning firms. Bars reach two standard errors.")
+    figure.suptitle("Two Q-learning firms. Bars are 95% intervals, where the trials are not too skewed for one.")
     figure.savefig(path, dpi=110)
     print("mean prices from the round before the cut:", prices.mean(0)[BEFORE - 1 :].round(3).tolist())
 
