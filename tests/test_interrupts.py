@@ -5,12 +5,15 @@ import subprocess
 import sys
 import threading
 import time
+import warnings
 
 import pytest
 from study_support import Counting
 
 import blindplay
 from blindplay import InputError, RuleError, StudyError
+from blindplay.coordinator.interrupts import interruptible
+from blindplay.coordinator.silence import silenced
 
 RULES = """
 import os, sys
@@ -133,6 +136,23 @@ def test_an_interpreted_loop_is_named_and_ended(rules, ctrl_c, monkeypatch, at, 
     deadline = time.monotonic() + 60
     while any(looping() or time.sleep(0.01) for _ in range(20)):
         assert time.monotonic() < deadline, "the loop goes on"
+
+
+def test_a_probe_that_is_left_behind_gives_back_warnings_and_breakpoints(ctrl_c):
+    def settings():
+        return sys.stdout, sys.stderr, sys.breakpointhook, list(warnings.filters)
+
+    @interruptible(lambda: "waiting")
+    def stuck():
+        with silenced(), silenced():
+            threading.Timer(0.2, ctrl_c).start()
+            gate.acquire()  # like compiled code, it cannot be broken off
+
+    before, gate = settings(), threading.Semaphore(0)
+    with pytest.raises(KeyboardInterrupt):
+        stuck()
+    assert settings() == before
+    gate.release()
 
 
 @pytest.mark.parametrize("placement", ["fused", "pooled", "actors"])

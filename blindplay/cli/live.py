@@ -15,7 +15,7 @@ from rich.text import Text
 from blindplay.channels.neighbours import has_graph
 from blindplay.cli.pictures import by_counts, crowds, shares, vertices
 from blindplay.cli.text import plain
-from blindplay.coordinator.probe import silenced
+from blindplay.coordinator.silence import silenced
 from blindplay.coordinator.stepping import step
 from blindplay.coordinator.watcher import Watcher
 from blindplay.engine.experiment import Experiment

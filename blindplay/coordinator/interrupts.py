@@ -17,6 +17,8 @@ from contextlib import suppress
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
+from blindplay.coordinator.silence import lift
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -82,4 +84,5 @@ def abandon(thread: threading.Thread) -> None:
                         os.setpriority(os.PRIO_PROCESS, thread.native_id, 19)
             time.sleep(POLL_SECONDS)
 
+    lift(thread)
     threading.Thread(target=insist, daemon=True).start()

@@ -1,15 +1,12 @@
 """Plays the opening rounds of an experiment in several ways that must agree."""
 
-import sys
-import threading
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from blindplay.coordinator.silence import silenced
 from blindplay.engine.experiment import Experiment, Group, Recording, Stop
 from blindplay.engine.fused import play_fused
 from blindplay.engine.lockstep import LocalHosts, play_hosted
@@ -142,31 +139,3 @@ def _play(experiment: Experiment, trials: range, groups: Sequence[Group], watche
     for table in ("trace", "rows"):
         values |= {f"{table}:its {name}": column for name, column in getattr(scores, table).items()}
     return Outcome(values)
-
-
-class _Muffled:
-    """A stream that drops what one thread writes. Another may be drawing progress, or answering Ctrl-C."""
-
-    def __init__(self, stream: Any) -> None:
-        self.stream, self.thread = stream, threading.get_ident()
-
-    def write(self, text: str) -> int:
-        return len(text) if threading.get_ident() == self.thread else self.stream.write(text)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.stream, name)
-
-
-@contextmanager
-def silenced() -> Iterator[None]:
-    """A user's prints, warnings and breakpoints belong to the trials that were asked for."""
-    quiet = {"stdout": _Muffled(sys.stdout), "stderr": _Muffled(sys.stderr), "breakpointhook": lambda *_, **__: None}
-    usual = {name: getattr(sys, name) for name in quiet}
-    vars(sys).update(quiet)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            # NumPy's integers wrap round. Compiled code, which raises there, is the better one to play.
-            warnings.filterwarnings("error", "overflow encountered in scalar")
-            yield
-    finally:
-        vars(sys).update({name: usual[name] for name in quiet if getattr(sys, name) is quiet[name]})

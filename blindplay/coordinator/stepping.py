@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from blindplay.coordinator import placement as placing
 from blindplay.coordinator.interrupts import interruptible
-from blindplay.coordinator.probe import silenced, with_line
+from blindplay.coordinator.probe import with_line
 from blindplay.coordinator.result import Result
 from blindplay.coordinator.setup import make_experiment
+from blindplay.coordinator.silence import silenced
 from blindplay.coordinator.vetting import interpreted_notes, vet
 from blindplay.coordinator.watcher import Watcher
 from blindplay.engine.experiment import Experiment

@@ -9,7 +9,8 @@ from typing import Any
 from blindplay.coordinator.conformance.every_run import refuse_broken
 from blindplay.coordinator.interrupts import interruptible
 from blindplay.coordinator.obstacles import in_words, obstacle_of
-from blindplay.coordinator.probe import difference, repeats, silenced
+from blindplay.coordinator.probe import difference, repeats
+from blindplay.coordinator.silence import silenced
 from blindplay.engine.experiment import Experiment, Group
 from blindplay.engine.host import Host
 from blindplay.engine.lockstep import compile_referee

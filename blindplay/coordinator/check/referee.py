@@ -9,7 +9,8 @@ from blindplay.channels.payoffs import OwnPayoff
 from blindplay.coordinator.check.examination import Examination, Tests
 from blindplay.coordinator.conformance.rehearsal import Rehearsal
 from blindplay.coordinator.interrupts import interruptible
-from blindplay.coordinator.probe import difference, silenced
+from blindplay.coordinator.probe import difference
+from blindplay.coordinator.silence import silenced
 from blindplay.coordinator.vetting import vet
 from blindplay.protocols.channel import Channel
 from blindplay.protocols.definition import Plan

@@ -6,7 +6,7 @@ from functools import partial
 
 from blindplay.coordinator.conformance import channel, game, metric
 from blindplay.coordinator.conformance.rehearsal import Raised, Rehearsal
-from blindplay.coordinator.probe import silenced
+from blindplay.coordinator.silence import silenced
 from blindplay.engine.experiment import Experiment
 from blindplay.metrics.equilibria import Deviations
 from blindplay.metrics.payoffs import RealisedPayoff
