@@ -51,10 +51,11 @@ def tasks(monkeypatch):
     return sent
 
 
-def test_a_small_study_and_a_short_interpreted_run_do_not_start_ray(without_ray, tmp_path):
+def test_a_small_study_and_a_short_interpreted_run_do_not_start_ray(without_ray, tmp_path, capsys):
     (tmp_path / "mine.py").write_text(RULE)
     assert_unbroken(blindplay.sweep(SMALL, tmp_path / "out", workers=2))
     assert blindplay.run("dispersion:n=3", str(tmp_path / "mine.py"), placement="fused", workers=2).converged == 100
+    assert "because self.notes is declared as neither a number nor an array" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from blindplay.protocols.inspection import assignments, code_objects, instructions, stores
+from blindplay.protocols.inspection import assignments, code_objects, field_hints, instructions, stores
 from blindplay.protocols.kinds import is_builtin
 
 WORDS = (
@@ -50,6 +50,8 @@ def obstacle_of(
         if not owner or owner.startswith(tuple(cls.__name__ for cls in classes)):
             if found[1] not in values and not any(found[1] in assignments(function) for function in played):
                 return f"nothing sets self.{found[1]}{where}"
+            if found[1] not in values and any(found[1] in field_hints(cls) for cls in classes):
+                return f"self.{found[1]} is declared as neither a number nor an array{where}; make it one of those"
             return _undeclared(found[1], where, values)
         return f"compiled code has no `.{found[1]}` there{where}"
     if found := re.search(r"Untyped global name '(\w+)'", text):
