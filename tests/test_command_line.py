@@ -125,7 +125,7 @@ def test_list_shows_each_rule_with_its_channel(capsys):
     [
         ("dispersion:n=8", "freeze", "●  ●  ●  ●  ●  ●  ●  ●"),
         ("dispersion:n=300", "freeze", "one mark for each of 300 actions"),
-        ("six-actions", "urn", "agent 2"),
+        ("six-actions", "urn", "2nd agent"),
     ],
 )
 def test_the_live_display_shows_the_play(width, game, rule, picture):

@@ -74,7 +74,7 @@ def test_each_metric_has_a_mean_and_an_error(results):
         assert found[f"{column}_mean"] == pytest.approx(rows[column].mean(0).tolist())
         assert found[f"{column}_se"] == pytest.approx((rows[column].std(0, ddof=1) / 10).tolist())
     table = text(result_table(results[0]))
-    assert all(name in table for name in ("first load", "payoff, agent 3", "action frequencies, action 2"))
+    assert all(name in table for name in ("first load", "payoff, 3rd agent", "action frequencies, 2nd action"))
 
 
 def test_nothing_speaks_of_a_goal_that_the_game_lacks(results, study):

@@ -10,6 +10,7 @@ import blindplay
 from blindplay import BlindplayError, Collided, Game, InputError, Rule, RuleError, Status
 from blindplay.cli.main import main
 from blindplay.cli.pictures import by_counts, crowds, shares
+from blindplay.coordinator.digits import ordinal
 
 GAME = "dispersion:n=6"
 HARSH = {"noise": 0.1, "delay": 2, "loss": 0.2, "idle": 0.2, "tremble": 0.1, "private_labels": True}
@@ -227,3 +228,11 @@ def test_the_live_view_tells_prices_apart():
     console.print(shares(blindplay.load_game("pricing"), np.full((2, 15), 1 / 15), 80))
     first, _, _ = console.export_text().splitlines()
     assert re.findall(r"([\d.]+):", first) == ["1.428", "1.466", "1.505", "1.544", "1.583"]
+
+
+def test_a_transcript_gives_each_action_the_name_that_it_has_in_the_results(capsys):
+    text = shown(capsys, "six-actions", "--rule", "urn", "--rounds", "1", "--metric", "payoff", "--show")
+    first, second = blindplay.step("six-actions", "urn", rounds=1).play().actions
+    assert f"{first} ({first + 1})" in text and f"ended on ({first + 1}, {second + 1})" in text
+    assert "payoff, 1st agent" in text and "agent 1" not in text
+    assert [ordinal(at) for at in (2, 10, 12, 20, 111)] == ["3rd", "11th", "13th", "21st", "112th"]

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from blindplay.coordinator.digits import ordinal
+
 Report = dict[str, Any]
 
 SHOWN = 8  # items of one list on the screen
@@ -103,7 +105,7 @@ def _dominant(report: Report, key: str) -> str:
     found = [(seat, actions) for seat, actions in enumerate(report[key]) if actions]
     agents = report["agents"]
     parts = [
-        f"{agents[seat] if agents else f'agent {seat + 1}'}: {_few([_label(report, seat, a) for a in actions])}"
+        f"{agents[seat] if agents else f'{ordinal(seat)} agent'}: {_few([_label(report, seat, a) for a in actions])}"
         for seat, actions in found[:SHOWN]
     ]
     return "; ".join(parts) + (f"; and {len(found) - SHOWN:,} more" if len(found) > SHOWN else "") or "none"

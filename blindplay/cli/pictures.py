@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from blindplay.cli.text import plain
+from blindplay.coordinator.digits import ordinal
 from blindplay.engine.scores import SHOWN_SEATS
 from blindplay.protocols.fields import Floats, Indices
 from blindplay.protocols.game import Game
@@ -91,5 +92,5 @@ def shares(game: Game, played: Floats, width: int) -> RenderableType:
                     " ", label, (":", "dim"), (EIGHTHS[round(8 * row[action])], "cyan"), f"{row[action]:<4.0%}"
                 )
             )
-        table.add_row(Text(f"agent {seat + 1}", "bold"), *cells)
+        table.add_row(Text(f"{ordinal(seat)} agent", "bold"), *cells)
     return Group(table, Text("shares of recent play", "dim"))

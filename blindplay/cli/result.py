@@ -7,7 +7,7 @@ from rich.table import Column, Table
 from blindplay.analysis import tables
 from blindplay.channels.neighbours import has_graph
 from blindplay.cli.text import plain
-from blindplay.coordinator.digits import number
+from blindplay.coordinator.digits import number, ordinal
 from blindplay.coordinator.estimates import Moments, share
 from blindplay.coordinator.measures import BUILT_IN, Measure, measures, success
 from blindplay.coordinator.result import Result
@@ -45,7 +45,7 @@ class Figures(Table):
             self.add(measure.words, *measure.of(result.scores.rows)[0].texts())
         else:
             for at, found in enumerate(Moments(values[:, :SHOWN_ENTRIES]).estimates()):
-                self.add(f"{measure.words}, {measure.entries} {at + 1}", *found.texts())
+                self.add(f"{measure.words}, {ordinal(at)} {measure.entries}", *found.texts())
             if values.shape[1] > SHOWN_ENTRIES:
                 self.add("", f"--json has all {values.shape[1]:,}")
 

@@ -101,9 +101,8 @@ def transcribe(stepper: Stepper, console: Console, rounds: str | None, seats: st
     assert result
     console.print()
     console.print(plain(" ".join(_ending(stepper, result, ahead)), "bold"), "", sep="\n")
-    numbered = not (has_graph(game) or game.names.labels) and result.outcomes
-    if numbered or any(metric.entries != "one" for metric in experiment.metrics):
-        console.print(Text("Results count agents and actions from 1, so seat 0 above is agent 1 there.", "dim"))
+    if _names_places(game):
+        console.print(Text("In brackets above, and in `ended on` below, actions are named from 1.", "dim"))
     return result
 
 
@@ -174,10 +173,20 @@ def _table(stepper: Stepper, seats: Sequence[int], width: int) -> Table:
         (action, cause), held = stepper.did(seat), stepper.held(seat)
         if action is None or held["action"] == action:
             del held["action"]
-        did = [action, game.label(seat, action) if game.names.labels else None] if action is not None else []
+        did = [] if action is None else [action, _label(game, seat, action)]
         words = " ".join(str(word) for word in [*did, None if cause == "chosen" else cause] if word is not None)
         table.add_row(plain(_seat(game, seat)), _heard(stepper.heard(seat)), plain(_fields(held)), plain(words))
     return table
+
+
+def _names_places(game: Game) -> bool:
+    """Whether the table of results shows outcomes, with actions that have no other names than 1, 2, ..."""
+    return not (game.anonymous or has_graph(game) or game.names.labels)
+
+
+def _label(game: Game, seat: int, action: int) -> str | None:
+    """What the table of results calls it."""
+    return f"({game.label(seat, action)})" if game.names.labels or _names_places(game) else None
 
 
 def _heard(heard: Heard) -> Text:
