@@ -291,12 +291,19 @@ def test_a_gap_in_the_summary_leaves_its_column_numbers(tmp_path):
     assert read["name"].to_list() == ['say "é"; 1'] * 2
 
 
+def test_the_live_view_counts_every_stage_of_a_precision(tmp_path, monkeypatch):
+    monkeypatch.setattr(study_view, "LIVE_CELLS", 1)
+    live = blindplay.StudyLive(Console(file=io.StringIO(), force_terminal=True))
+    study = blindplay.sweep(SMALL | {"rule": "freeze", "precision": 0.05, "trials": 9999}, tmp_path, watch=live)
+    assert [live.tallies[work].trials for work in live.titles] == study.summary.trials.tolist()
+
+
 def test_the_live_view_shows_cells_estimates_workers_and_time(tmp_path, monkeypatch):
     monkeypatch.setattr(study_view, "DRAW_SECONDS", 0)
     console = Console(file=io.StringIO(), force_terminal=True, width=120)
     study = blindplay.sweep(SMALL, tmp_path, workers=2, watch=blindplay.StudyLive(console))
     mean = study.summary.rounds_mean[1]
-    for text in "4/4 cells", "200/200 trials", "/2 workers", "freeze, dispersion:n=20", f"{mean:.4g} [":
+    for text in "4/4 cells", "200/200 trials", "/2 workers", "freeze, n=20", "all: dispersion", f"{mean:.4g} [":
         assert text in console.file.getvalue()
 
 

@@ -2,19 +2,24 @@
 
 import inspect
 import json
+import math
+import os
 import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from study_support import RULE, SMALL
+from support import command
 
 import blindplay
 from blindplay import InputError
 from blindplay.coordinator import backlog
 from blindplay.coordinator.setup import RESTRICTIONS, make_experiment
 from blindplay.engine.scores import Tick
+from blindplay.studies.arrays import floats, from_list, from_numpy
 from blindplay.studies.cells import describe_cells, jsonable, make_cell
 from blindplay.studies.grid import KEYS, expand, read_study
 from blindplay.studies.tally import Tally
@@ -184,3 +189,35 @@ def test_capped_trials_are_never_averaged_in():
     assert free.figures()["rounds_se"] == pytest.approx(rounds.std(ddof=1) / 10**0.5)
     assert (free.figures()["rounds_q75"], capped.figures()["rounds_median"]) == (9, 5)
     assert not capped.figures().keys() & {"rounds_mean", "rounds_se", "rounds_low", "rounds_q75"}
+
+
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        ([True, None, False] * 3, pa.bool_()),
+        ([2**63 - 1, None, -1], pa.int64()),
+        ([0.5, None, 2, -math.inf], pa.float64()),
+        (["é", None, "", "ab"], pa.string()),
+        ([[1.0, None], None, [], [2.0]], pa.list_(pa.float64())),
+        ([], pa.string()),
+    ],
+)
+def test_arrays_are_those_that_arrow_would_make(values, kind):
+    made = from_list(values, kind)
+    made.validate(full=True)
+    assert made.equals(pa.array(values, kind))
+
+
+def test_numbers_go_to_arrow_and_back_with_their_gaps():
+    values = np.array([[1.5, math.nan], [0, 2], [math.nan, 3]])[:, 0]  # not contiguous
+    assert from_numpy(values).to_pylist() == [1.5, 0, None] and not from_numpy(values, gaps=False).null_count
+    np.testing.assert_equal(floats(pa.chunked_array([from_numpy(values)[1:]])), [[0], [math.nan]])
+    assert floats(pa.chunked_array([from_numpy(np.array([True, False]))])).tolist() == [[1], [0]]
+
+
+def test_a_study_shows_its_results_without_waiting_for_pandas(tmp_path):
+    (tmp_path / "study.toml").write_text('game = "dispersion:n=3"\nrule = "freeze"\naudit = false')
+    done = command(
+        "sweep", "study.toml", "--out", "out", cwd=tmp_path, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    )
+    assert "100 trials are stored" in done.stdout and "pyarrow" in done.stderr and "pandas" not in done.stderr.split()

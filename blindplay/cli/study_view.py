@@ -21,6 +21,7 @@ from blindplay.coordinator.estimates import Estimate, Moments
 from blindplay.coordinator.measures import Measure, main_column, main_measure, measures
 from blindplay.coordinator.watcher import Update
 from blindplay.engine.scores import Columns
+from blindplay.studies.arrays import floats
 from blindplay.studies.load import Study
 
 LIVE_CELLS, FINAL_CELLS = 12, 60
@@ -63,7 +64,7 @@ class StudyLive(Live):
 
     def __init__(self, console: Console | None = None) -> None:
         self.titles: dict[Work, str] = {}
-        self.tallies: dict[Work, Tally] = {}  # of cells in progress, and of those shown
+        self.tallies: dict[Work, Tally] = {}
         self.shown: dict[Work, None] = {}
         self.picture: RenderableType = Text()
         self.drawn = time.perf_counter()
@@ -76,13 +77,10 @@ class StudyLive(Live):
 
     def update(self, update: Update) -> None:
         finished = [(work, scores) for work, scores in update.finished if work in self.titles] if self.screen else []
-        for work, _ in finished:
-            self.shown[work] = self.shown.pop(work, None)
-        self.shown = dict.fromkeys(list(self.shown)[-LIVE_CELLS:])
         for work, scores in finished:
-            if work in self.shown or len(scores) < work.trials:
-                self.tallies.setdefault(work, Tally(work)).add(scores.rows)
-        self.tallies = {w: tally for w, tally in self.tallies.items() if w in self.shown or tally.trials < w.trials}
+            self.shown[work] = self.shown.pop(work, None)
+            self.tallies.setdefault(work, Tally(work)).add(scores.rows)
+        self.shown = dict.fromkeys(list(self.shown)[-LIVE_CELLS:])
         if not update.cpus or time.perf_counter() - self.drawn < (DRAW_SECONDS if self.screen else PLAIN_SECONDS):
             return
         self.drawn = time.perf_counter()
@@ -154,7 +152,7 @@ def _table(rows: list[Row]) -> Table:
     heading = plain(f"mean {min(measured) + ' ' if len(measured) == 1 else ''}[95% interval]")
     table = Table(Column("cell", overflow="fold"), *counts, Column(heading), box=None, pad_edge=False)
     # What every title says is said once, so that a row fits on a line.
-    titles = [re.split(r" on |, ", row.title) for row in rows]
+    titles = [re.split(r" on |, |:(?=\w+=)", row.title) for row in rows]
     common = [part for part in titles[0] if all(part in title for title in titles)] if len(rows) > 1 else []
     table.caption, table.caption_justify = plain(f"all: {', '.join(common)}") if common else None, "left"
     for title, row in zip(titles, rows, strict=True):
@@ -169,7 +167,10 @@ def _stored_row(data: Evidence, cell: Entry) -> Row:
         return Row(cell["title"])
     found, stop = means.measures(cell), cell["columns"]["stop"]
     main = _shown(found, main_column(stop, means.metrics([cell], "one", "agent", "action")), stop)
-    return _row(cell["title"], cell["trials"], cell["figures"], found, main, means.estimate(data, cell, main.column))
+    moments = Moments()
+    for batch in data.read("trials", cell, [main.column]):
+        moments.add(floats(batch[main.column]).mean(1))
+    return _row(cell["title"], cell["trials"], cell["figures"], found, main, *main.estimates(moments))
 
 
 def _shown(found: dict[str, Measure], main: str, stop: str) -> Measure:

@@ -20,6 +20,8 @@ from blindplay.studies.manifest import WHOLE, read_manifest, vouches
 from blindplay.studies.schema import JOURNAL, MANIFEST, TABLES
 from blindplay.studies.tables import Tables
 
+Places = dict[str, list[tuple[int, int, int]]]  # of each cell's rows: a row group, the first of them, and their count
+
 
 def load(folder: str | os.PathLike[str], *, frames: str = "pandas", earlier: bool = False) -> "Study":
     """Open a stored study, finished or not.
@@ -51,6 +53,7 @@ class Study:
         self.manifest = read_manifest(folder)
         self._stamp = self._stat()
         self._files: dict[str, bool] = {}  # whether each matches its checksum
+        self._places: dict[str, tuple[pq.FileMetaData, Places]] = {}  # by table
         self._journal_checked = False
         self.status: str = self.manifest["status"]
         self.audit: list[dict[str, Any]] = self.manifest["audit"]
@@ -103,15 +106,15 @@ class Study:
 
     def batches(self, name: str, cell: str, columns: list[str]) -> Iterator[pa.Table]:
         """These `columns` of the rows of `cell` in the table `name`, in order and a bounded batch at a time."""
-        import pyarrow.dataset as ds  # it imports pandas
-
         path = self.folder / f"{name}.parquet"
         if self._sound(path.name):
             with _naming_damage(path):
-                # A row group at a time, since a scan of the whole file reads far ahead of us.
-                (file,), ours = ds.dataset(path).get_fragments(), ds.field("cell") == cell
-                batches = (group.to_table(columns=columns, filter=ours) for group in file.split_by_row_group(ours))
-                yield from (batch for batch in batches if len(batch))
+                if name not in self._places:
+                    self._places[name] = _places(path)
+                metadata, places = self._places[name]
+                with pq.ParquetFile(path, metadata=metadata) as file:
+                    for group, start, count in places.get(cell, ()):
+                        yield file.read_row_group(group, columns, use_threads=False).slice(start, count)
         else:
             with self._journal() as journal:
                 yield from (batch.select(columns) for batch in Tables(journal, [self.cells[cell]]).batches(name))
@@ -159,6 +162,18 @@ class Study:
 
     def __repr__(self) -> str:
         return f"<study of {len(self.cells):,} cells in {self.folder}, {self.status}>"
+
+
+def _places(path: Path) -> tuple[pq.FileMetaData, Places]:
+    """The rows of a cell follow one another."""
+    places: Places = {}
+    with pq.ParquetFile(path, read_dictionary=["cell"]) as file:
+        for group in range(file.num_row_groups):
+            start, cells = 0, file.read_row_group(group, ["cell"], use_threads=False)["cell"]
+            for run in cells.value_counts().to_pylist():
+                places.setdefault(run["values"], []).append((group, start, run["counts"]))
+                start += run["counts"]
+        return file.metadata, places
 
 
 @contextmanager

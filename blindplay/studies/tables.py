@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from blindplay.engine.scores import Columns
+from blindplay.studies.arrays import from_list, from_numpy
 from blindplay.studies.journal import Journal
 from blindplay.studies.schema import BRIEF, FIRST, UNRESTRICTED, figures, measures
 from blindplay.studies.tally import Tally
@@ -64,7 +65,7 @@ class Tables:
                 deque(self._rows(cell), maxlen=0)
             rows.append(self.figures[cell["id"]])
         kinds = figures(self.entries)
-        columns = [pa.array([_figure(row.get(name), kind) for row in rows], kind) for name, kind in kinds.items()]
+        columns = [from_list([_figure(row.get(name), kind) for row in rows], kind) for name, kind in kinds.items()]
         return pa.table([*self.cells.columns, *columns], [*self.cells.column_names, *kinds])
 
     def _rows(self, cell: dict[str, Any]) -> Iterator[Columns]:
@@ -94,14 +95,16 @@ class Tables:
     def _batch(self, table: str, held: list[tuple[int, Columns]]) -> pa.Table:
         schema, lengths = self.schema(table), [_length(columns) for _, columns in held]
         described = self.cells if table == "trials" else self.cells.select(BRIEF)
-        arrays = described.take(np.repeat([place for place, _ in held], lengths)).columns
+        arrays = described.take(from_numpy(np.repeat([place for place, _ in held], lengths))).columns
         for field in list(schema)[len(arrays) :]:
             parts = [columns.get(field.name) for _, columns in held]
             if pa.types.is_list(field.type):
                 arrays.append(pa.concat_arrays([_lists(x, n, field) for x, n in zip(parts, lengths, strict=True)]))
             else:
                 filled = [np.full(n, np.nan) if x is None else x for x, n in zip(parts, lengths, strict=True)]
-                arrays.append(pa.array(np.concatenate(filled), field.type, from_pandas=True))
+                values = np.concatenate(filled)
+                array = from_list(values.tolist(), field.type) if values.dtype == object else from_numpy(values)
+                arrays.append(array.cast(field.type))
         return pa.table(arrays, schema=schema)
 
 
@@ -113,18 +116,18 @@ def _column(values: list[Any]) -> pa.Array:
     """Numbers, flags or text. Cells that disagree about a column's type make it text."""
     kinds = {type(value) for value in values} - {type(None)}
     if kinds in ({int}, {bool}) and all(abs(value or 0) < 2**63 for value in values):
-        return pa.array(values)
+        return from_list(values, pa.int64() if kinds == {int} else pa.bool_())
     if kinds and kinds <= {int, float}:
-        return pa.array([None if value is None else float(value) for value in values])
-    return pa.array([None if value is None else str(value) for value in values], pa.string())
+        return from_list(values, pa.float64())
+    return from_list([None if value is None else str(value) for value in values], pa.string())
 
 
 def _lists(values: Any, count: int, field: pa.Field) -> pa.Array:
     if values is None:
         return pa.nulls(count, field.type)
     width = values.shape[1] if values.ndim > 1 else 1
-    entries = pa.array(values.ravel(), from_pandas=field.name != "values")  # a state's NaN is a value, and no gap
-    return pa.ListArray.from_arrays(np.arange(count + 1, dtype=np.int32) * width, entries, field.type)
+    entries = from_numpy(values.ravel(), gaps=field.name != "values")  # a state's NaN is a value, and no gap
+    return pa.ListArray.from_arrays(from_numpy(np.arange(count + 1, dtype=np.int32) * width), entries, field.type)
 
 
 def _figure(value: Any, kind: pa.DataType) -> Any:
