@@ -8,6 +8,7 @@ import pytest
 import blindplay
 from blindplay import Collided, Congestion, Dispersion, Game, InputError, Metric, PerAction, Rule, load_game
 from blindplay.coordinator.setup import make_experiment
+from blindplay.protocols.inspection import stores
 from blindplay.studies.keys import cell_key
 
 BONUS = [0.0]
@@ -85,6 +86,17 @@ def test_a_value_that_would_be_lost_or_misread_is_refused(setting, message):
 def test_a_zero_loses_nothing():
     experiment = make_experiment(Ponds(stock=np.zeros(2)), changed(Idle, settled=False), metric=Lowest)
     assert experiment.game.fresh().stock.tolist() == [0, 0]
+
+
+def test_each_form_of_assignment_to_a_field_is_found():
+    def method(self, x, other):
+        self.plain = x
+        self.entry[x] = x
+        self.added += x
+        self.part[1:] = x
+        other.own[self.read] = self
+
+    assert [name for name, _ in stores(method, "self")] == ["plain", "entry", "added", "part"]
 
 
 def key(game):

@@ -95,14 +95,19 @@ def stores(function: FunctionType, variable: str) -> Iterator[tuple[str, int]]:
     """Each field that it assigns as in `variable.field = ...` or `variable.field[i] += ...`, with the line."""
     for code in code_objects(function.__code__):
         steps = instructions(code)
-        fields = {  # by where the variable stands in the source, which is where the whole target begins
-            load.positions[::2]: use.argval
+        fields = {  # by where the field's expression begins in the source, as the whole target does
+            use.positions[::2]: use.argval
             for load, use in pairwise(step for step in steps if step.opname != "COPY")
-            if load.positions and load.opname[:4] == "LOAD" and load.argval == variable and "ATTR" in use.opname
+            if use.positions and "LOAD" in load.opname and _variables(load)[-1] == variable and "ATTR" in use.opname
         }
         for step in steps:
             if step.opname in _STORES and step.positions and None not in (start := step.positions[::2]):
                 yield from [(fields[start], start[0] or 0)] if start in fields else []
+
+
+def _variables(step: dis.Instruction) -> tuple[Any, ...]:
+    """From Python 3.13 on, one instruction may name two."""
+    return step.argval if "FAST" in step.opname and isinstance(step.argval, tuple) else (step.argval,)
 
 
 def closure(function: FunctionType) -> dict[str, Any]:
@@ -192,8 +197,8 @@ def arguments(function: Any) -> list[str]:
 def is_read(function: Any, argument: str) -> bool:
     """Whether its code does anything with this argument."""
     code = function.__code__
-    steps = (step.argval for step in dis.get_instructions(code) if "FAST" in step.opname)
-    return argument in code.co_cellvars or any(argument in (x if isinstance(x, tuple) else [x]) for x in steps)
+    steps = (step for step in instructions(code) if "FAST" in step.opname)
+    return argument in code.co_cellvars or any(argument in _variables(step) for step in steps)
 
 
 def reached(roots: list[Any], classes: list[type]) -> list[FunctionType]:
