@@ -16,7 +16,7 @@ from numba.extending import overload_attribute, overload_method, register_model
 from blindplay.native import intrinsics
 from blindplay.native.cache import KernelCache
 from blindplay.native.faithful import Faithful
-from blindplay.native.fragments import Fragment, Whole
+from blindplay.native.fragments import Fragment, Lean, Whole
 from blindplay.native.layout import Layout, Rows
 from blindplay.native.settings import Settings, specialised
 from blindplay.native.views import View, ViewModel
@@ -29,10 +29,12 @@ _helpers: dict[str, Any] = {}
 _kernels: dict[str, Any] = {}
 
 
-def _options(checked: bool, faithful: bool) -> dict[str, Any]:
+def _options(checked: bool, faithful: bool, users: bool) -> dict[str, Any]:
+    """Only `users` code, and what it calls, can make arrays, and so needs its references counted."""
+    checks = {"boundscheck": checked, "error_model": "python" if checked else "numpy", "_nrt": users}
+    pipeline = Faithful if faithful else Fragment if users else Lean
     # `inline="always"` would drop the bounds checks; `forceinline` keeps them.
-    checks = {"boundscheck": checked, "error_model": "python" if checked else "numpy"}
-    return checks | {"forceinline": True, "pipeline_class": Faithful if faithful else Fragment}
+    return checks | {"forceinline": True, "no_cfunc_wrapper": True, "pipeline_class": pipeline}
 
 
 def _is_users(function: FunctionType) -> bool:
@@ -69,7 +71,7 @@ def _compiled(value: Any, user: FunctionType, faithful: bool, path: tuple[Module
     key = identify(value)[:20] + "f" * faithful
     if key not in _helpers:
         _helpers[key] = value  # a helper that calls itself finds the plain function, and so stays interpreted
-        jit = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_options(True, faithful))
+        jit = numba.njit(no_cpython_wrapper=True, **_options(True, faithful, faithful))
         _helpers[key] = jit(_rebound(value, {}, key, faithful))
     return _helpers[key]
 
@@ -88,17 +90,20 @@ def _view(layout: Layout, fixed: bool) -> View:
         _views[key] = kind(f"{layout.cls.__name__}_{key}", layout.fields, parts, bool(layout.guest), sealed=False)
         _views[key].columns = bool(layout.columns)
         _views[key].fixed = layout.sizes() if fixed else layout.constant_sizes
+        # A user's method may return an array, even where nothing is wanted of it.
+        users = any(_is_users(x) for one in (layout, *layout.parts.values()) for x in methods(one.cls).values())
         for name, method in methods(layout.cls).items():
             faithful = bool(layout.guest) and _is_users(method)
-            options = _options(bool(layout.guest), faithful) | {"forceinline": not hasattr(method, "seldom")}
+            options = _options(bool(layout.guest), faithful, users)
+            options |= {"forceinline": not hasattr(method, "seldom")}
             register = overload_method(kind, name, strict=False, jit_options=options)
             register(_chooser(method, layout.settings, key, faithful))
         for name, helper in helpers(layout.cls).items():
             if isinstance(inspect.getattr_static(layout.cls, name), property):
-                register = overload_attribute(kind, name, strict=False, jit_options=_options(True, True))
+                register = overload_attribute(kind, name, strict=False, jit_options=_options(True, True, True))
                 register(_chooser(helper, None, key, True))
             else:
-                register = overload_method(kind, name, strict=False, jit_options=_options(True, False))
+                register = overload_method(kind, name, strict=False, jit_options=_options(True, False, True))
                 register(_chooser(_without_self(helper), None, key + name, False))
     return _views[key]
 

@@ -6,8 +6,11 @@ to the kernel halves the time to compile, and the optimiser then sees loops whol
 
 from typing import Any
 
+import llvmlite.binding as llvm
+from numba.core import typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.compiler_machinery import PassManager
 from numba.core.ir import SetAttr
 
 from blindplay.native.indexing import QuickIndexing
@@ -37,6 +40,18 @@ class KernelLibrary(JITCodeLibrary):
             for function in (function for function in module.functions if function.blocks):
                 set.add(function.attributes, f'"target-features"="{features},+prefer-no-gather,+prefer-no-scatter"')
         super().add_ir_module(module)
+
+    def _optimize_final_module(self) -> None:
+        module = self._final_module
+        if any(function.name == "NRT_incref" for function in module.functions):
+            passes, builder = self._codegen._module_pass_manager(opt=0, cost="cheap")  # counting would block the rest
+            passes.run(module, builder)
+        options = llvm.PipelineTuningOptions(speed_level=3)
+        options.loop_interleaving = False  # it makes a loop four times as long, and most of ours run a few times
+        builder = llvm.create_pass_builder(self._codegen._tm, options)
+        passes = builder.getModulePassManager()
+        passes.add_refprune_pass()
+        passes.run(module, builder)
 
     def finalize(self) -> None:
         found: dict[Any, None] = {}
@@ -73,3 +88,24 @@ class Fragment(Compiler):
         handle = object().__sizeof__  # numba files a function under its entry point, which any unique built-in can be
         context.insert_user_function(handle, result.fndesc, [result.library])
         return result._replace(entry_point=handle)
+
+
+class Lean(Fragment):
+    """For built-in code that meets no array of a user's making. It has no references to count, and no closures."""
+
+    def define_pipelines(self) -> list[Any]:
+        pipeline = PassManager("lean")
+        for step in (
+            untyped_passes.TranslateByteCode,
+            untyped_passes.FixupArgs,
+            untyped_passes.IRProcessing,
+            untyped_passes.GenericRewrites,
+            untyped_passes.ReconstructSSA,
+            typed_passes.NopythonTypeInference,
+            typed_passes.PreLowerStripPhis,
+            typed_passes.NativeLowering,
+            typed_passes.NoPythonBackend,
+        ):
+            pipeline.add_pass(step)
+        pipeline.finalize()
+        return [pipeline]
