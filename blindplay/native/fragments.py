@@ -11,6 +11,7 @@ from numba.core import typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import PassManager
+from numba.core.errors import NumbaError
 from numba.core.ir import SetAttr
 
 from blindplay.native.indexing import QuickIndexing
@@ -80,7 +81,13 @@ class Fragment(Compiler):
         context.__class__ = QuickIndexing
         self.state.flags.no_compile = True
         self.state.library = Unoptimised(context.codegen(), function.__qualname__)
-        result = super().compile_extra(function)
+        try:
+            result = super().compile_extra(function)
+        except NumbaError as error:
+            if self.state.flags.boundscheck:
+                raise
+            # This is the engine, whose types are final. Numba would try again four times at each level of calls.
+            raise RuntimeError(str(error)) from None
         for block in self.state.func_ir.blocks.values():
             for step in block.find_insts(SetAttr):
                 if isinstance(view := self.state.typemap[step.target.name], View):

@@ -39,6 +39,13 @@ class Field(NamedTuple):
     dtype: str = ""
     ndim: int = 0
     preset: int = 0  # the word that holds the first value of a number of the state, unless that is zero
+    lengths: tuple[str, ...] = ()  # for each axis of an array, the read-only number that it is as long as, if any
+
+
+class Length(int):
+    """A given number that keeps its name if a shape takes it as it is."""
+
+    name: str
 
 
 class Many(NamedTuple):
@@ -106,9 +113,14 @@ class Layout:
             self.fields[name] = _field("state", self.size, dtype, 0, len(self.words) * (name in preset))
             self.words += [_word(given[name])] if name in preset else []
             self.size += 1 if dtype == "bool" and not columns else 8
+        named = SimpleNamespace(**given)
+        for name, dtype in numbers if guest else ():
+            if dtype == "int64" and name not in self.fields and type(given[name]) is int:
+                vars(named)[name] = length = Length(given[name])
+                length.name = name
         for name, hint in self.hints.items():
             if shape := shape_of(hint):
-                self._add_array(name, _dtype(hint) or vars(settings)["dtype"], shape(SimpleNamespace(**given)))
+                self._add_array(name, _dtype(hint) or vars(settings)["dtype"], shape(named))
             elif name in given and name not in self.fields:
                 self._add_given(name, given[name])
         self.words[0] = self._reserve(0, varies=False, at=0, alignment=8 if columns else self.alignment)
@@ -116,10 +128,11 @@ class Layout:
             self.words[0] = self.constant_sizes[0] = 8
 
     def _add_array(self, name: str, dtype: str, shape: int | tuple[int, ...]) -> None:
-        shape = tuple(map(int, shape if isinstance(shape, tuple) else (shape,)))
+        shape = shape if isinstance(shape, tuple) else (shape,)
+        shape, lengths = tuple(map(int, shape)), tuple(x.name if isinstance(x, Length) else "" for x in shape)
         if min(shape) < 0:
             raise ValueError(f"{name} has the shape {shape}")
-        self.fields[name] = _field("array", len(self.words), dtype, len(shape))
+        self.fields[name] = _field("array", len(self.words), dtype, len(shape), 0, lengths)
         self.words += [self._reserve(math.prod(shape) * np.dtype(dtype).itemsize, varies=True), *shape]
 
     def _add_given(self, name: str, value: Any) -> None:
@@ -159,7 +172,7 @@ class Layout:
     def sizes(self) -> dict[int, int]:
         """The words of the table that hold offsets and sizes, by position."""
         places = [0, 1] if self.columns else [0]
-        for name, (kind, at, _, ndim, _) in self.fields.items():
+        for name, (kind, at, _, ndim, *_) in self.fields.items():
             if kind != "state" and (kind != "value" or name in ("n", "k")):
                 places += range(at + (kind == "table"), at + 1 + ndim + (kind == "parts"))
         return self.constant_sizes | {at: self.words[at] for at in places}

@@ -172,7 +172,11 @@ def get_field(context: Any, builder: Any, view: View, value: Any, name: str) -> 
     if field.kind == "parts":
         size = word(builder, view, table, field.at + 1)
         return pack(builder, start, _offset(builder, table, WORD(8 * field.at + 16)), size)
-    shape = [word(builder, view, table, field.at + 1 + axis) for axis in range(field.ndim)]
+    places = [field.at + 1 + axis for axis in range(field.ndim)]
+    for axis, length in enumerate(field.lengths):  # so that LLVM sees that `range(self.k)` stays within a PerAction
+        if length in view.fields and places[axis] not in view.fixed:
+            places[axis] = view.fields[length].at
+    shape = [word(builder, view, table, at) for at in places]
     if view.guest:
         return make_array(
             context, builder, result, start, shape, result.layout == "A" and word(builder, view, table, 1)

@@ -40,7 +40,7 @@ class Hedge(Rule):
         self.seen += 1
         for action in range(self.k):
             self.sums[action] += scaled(payoffs[action], self.lowest, self.highest)
-        rate, top, total = self.rate * float(self.seen) ** -self.decay, self.sums.max(), 0.0
+        rate, top, total = self.rate * float(self.seen) ** -self.decay, max(self.sums), 0.0
         for action in range(self.k):
             self.weights[action] = math.exp(rate * (self.sums[action] - top))
             total += self.weights[action]

@@ -30,7 +30,7 @@ class LogLinear(Rule):
         return self.action if self.heard and rng.random() < self.inertia else boltzmann(self.logs, 1.0, rng)
 
     def learn(self, payoffs: Floats) -> None:
-        self.heard, top = True, payoffs.max()
+        self.heard, top = True, max(payoffs)
         for action in range(self.k):
             self.logs[action] = self.beta * (payoffs[action] - top)
 

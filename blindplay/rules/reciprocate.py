@@ -76,7 +76,7 @@ class Reciprocate(Race):
 
     def learn(self, payoff: float, profile: Indices) -> None:  # type: ignore[override]
         self.heard += 1
-        self.racing |= len(profile) != self.n or profile.min() < 0
+        self.racing |= len(profile) != self.n or min(profile) < 0
         if self.racing:
             self.race(payoff)
         elif self.round <= self.surveyed:

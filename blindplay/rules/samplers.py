@@ -35,7 +35,7 @@ def bisect(passed: Floats, size: int, rng: Rng) -> int:
 
 def boltzmann(values: Floats, temperature: float, rng: Rng) -> int:
     """An index of `values`, drawn by `rng` in proportion to exp(value / `temperature`), without overflow."""
-    top, total = values.max(), 0.0
+    top, total = max(values), 0.0
     for value in values:
         total += math.exp((value - top) / temperature)
     target = rng.random() * total
