@@ -140,5 +140,6 @@ def team_referee_layouts(experiment: Experiment, group: Group) -> tuple[Layout, 
         revisions=messages.settings.revisions,
         switches=experiment.needs("stable") and not messages.settings.revisions,
     )
-    given = {"seats": NONE if whole else group.seat_array, "k": group.k, "sleepers_size": role.size * role.sleeps}
+    given = {"seats": NONE if whole else group.seat_array, "k": group.k, "sleepers": role.size * role.sleeps}
+    given |= {"scanned": role.size * (role.sleeps and not settings.watchlist)}
     return Layout(TeamReferee, given, settings), messages

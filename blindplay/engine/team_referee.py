@@ -5,8 +5,9 @@ from typing import Annotated
 
 from blindplay.engine.messages import ACT, HEAR, Messages
 from blindplay.engine.referee import AGENT, Referee
+from blindplay.native.primitives import list_equal
 from blindplay.native.settings import Settings
-from blindplay.protocols.fields import Indices
+from blindplay.protocols.fields import Flags, Indices
 
 AHEAD = 24  # moves
 
@@ -31,8 +32,10 @@ class TeamReferee:
     k: int
     refused: bool  # an agent chose an action that does not exist
 
-    sleeping: int
-    sleepers: Annotated[Indices, lambda self: self.sleepers_size]  # those that are not on the watchlist
+    count: int
+    roused: Annotated[Indices, lambda self: self.sleepers]  # the sleepers that need a look
+    sleeps: Annotated[Flags, lambda self: self.scanned]  # without a watchlist: by agent, ...
+    stirs: Annotated[Flags, lambda self: self.scanned]  # ... and whether its feedback has changed
 
     def seat(self, agent: int) -> int:
         return agent if WITH.whole else self.seats[agent]
@@ -67,32 +70,47 @@ class TeamReferee:
 
     def wake(self, messages: Messages, referee: Referee) -> None:
         """Add to `who` each sleeper that is about to hear something new."""
-        if WITH.watchlist and referee.watchlist.round == referee.round - 1:
+        if not WITH.watchlist:
+            self.scan(messages, referee)
+        elif referee.watchlist.round == referee.round - 1:
             for place in range(referee.watchlist.count):
                 agent = self.agent(referee.watchlist.roused[place])
                 if agent >= 0:
-                    self.sleepers[self.sleeping] = agent
-                    self.sleeping += 1
+                    self.roused[self.count] = agent
+                    self.count += 1
         awake, asleep = messages.count, 0
-        for place in range(self.sleeping):
-            agent = self.sleepers[place]
+        for place in range(self.count):
+            agent = self.roused[place]
             seat = self.seat(agent)
-            if WITH.restrictions and not referee.present(seat, referee.round):
-                continue
-            wakes = messages.feedback.changed(referee, agent, seat)
-            if WITH.watchlist and not wakes:
-                referee.watchlist.add(seat, referee.play.actions[seat])
-                continue
-            if WITH.restrictions and wakes:
-                wakes = not (referee.sits_out(seat) or referee.loses(seat))
-            messages.who[awake] = self.sleepers[asleep] = agent
+            if WITH.watchlist:
+                if WITH.restrictions and not referee.present(seat, referee.round):
+                    continue
+                if not messages.feedback.changed(referee, agent, seat):
+                    referee.watchlist.add(seat, referee.play.actions[seat])
+                    continue
+            wakes = not (WITH.restrictions and (referee.sits_out(seat) or referee.loses(seat)))
+            if not WITH.watchlist:
+                self.sleeps[agent] = not wakes
+            messages.who[awake] = self.roused[asleep] = agent
             awake += wakes
             asleep += 1 - wakes
         if WITH.watchlist and not WITH.whole:
             self.sort(messages, messages.count, awake)
-        if WITH.restrictions:  # noise, or feedback that gets through at last, may wake them though nobody moves
+        if WITH.restrictions:  # feedback that gets through at last may wake them though nobody moves
             referee.stirred |= asleep > 0
-        messages.count, self.sleeping = awake, asleep
+        messages.count, self.count = awake, asleep
+
+    def scan(self, messages: Messages, referee: Referee) -> None:
+        """Look at every agent in order, which vector instructions can do."""
+        sleeping = False
+        for agent in range(len(self.sleeps)):
+            seat = self.seat(agent)
+            sleeps = self.sleeps[agent] and (not WITH.restrictions or referee.present(seat, referee.round))
+            self.stirs[agent] = sleeps and messages.feedback.changed(referee, agent, seat)
+            sleeping |= sleeps
+        if WITH.restrictions:  # noise may wake them though nobody moves
+            referee.stirred |= sleeping
+        self.count = list_equal(self.stirs, True, self.roused)
 
     def sort(self, messages: Messages, start: int, stop: int) -> None:
         """Shell's sort. The order in which agents were roused would tell of the other teams' moves."""
@@ -165,9 +183,11 @@ class TeamReferee:
             seat = self.seat(agent)
             action = referee.play.actions[seat]
             messages.feedback.remember(agent, referee.executed[seat] if WITH.restrictions else action)
-            if WITH.watchlist and WITH.whole:
+            if not WITH.watchlist:
+                self.sleeps[agent] = True
+            elif WITH.whole:
                 referee.watchlist.add(seat, action)
             else:  # another team may have moved already, so it needs one more look
-                self.sleepers[self.sleeping] = agent
-                self.sleeping += 1
+                self.roused[self.count] = agent
+                self.count += 1
         messages.dozed_count = 0

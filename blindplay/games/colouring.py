@@ -12,8 +12,9 @@ from blindplay.games.formats.edge_list import parse_edge_list
 from blindplay.games.formats.text import read_text
 from blindplay.games.graphs import MAX_EDGES, MAX_VERTICES, Graph, from_networkx, random_graph
 from blindplay.games.registry import named
+from blindplay.native.primitives import list_equal
 from blindplay.protocols.errors import InputError
-from blindplay.protocols.fields import Indices, Ints
+from blindplay.protocols.fields import Flags, Indices, Ints
 from blindplay.protocols.game import MAX_SIZE, Game
 from blindplay.protocols.play import Play
 from blindplay.protocols.specs import format_spec, whole
@@ -21,7 +22,6 @@ from blindplay.protocols.streams import Rng
 
 MAX_BYTES = 2**28
 UNIT = math.lcm(*range(1, 27))  # welfare is a whole number of these parts of 1, so that no rounding builds up
-BLOCK = 16
 
 
 @named("colouring")
@@ -44,8 +44,10 @@ class Colouring(Game):
     shares: Ints  # the payoff in UNITs, by the number of clashes
     colours: Annotated[Indices, lambda self: self.n]  # as of the last update; k for an absent vertex
     clashes: Annotated[Indices, lambda self: self.n]  # neighbours of its own colour
-    near: Annotated[Indices, lambda self: (self.tallied, self.k + 1)]  # neighbours of each colour
+    near: Annotated[Indices, lambda self: (self.tallied, self.k + 1)]  # neighbours of each colour, and a spare
     shortfall: int  # what the clashes take from the welfare, in UNITs
+    marked: Annotated[Flags, lambda self: self.n]
+    listed: Annotated[Indices, lambda self: self.n]
 
     def __init__(
         self,
@@ -85,35 +87,30 @@ class Colouring(Game):
             self.colours[vertex] = self.k
 
     def update(self, play: Play) -> None:
-        whole_blocks = self.n // BLOCK * BLOCK
-        for first in range(0, whole_blocks, BLOCK):  # few vertices move, and one vector instruction compares a block
-            moved = 0
-            for offset in range(BLOCK):
-                moved |= (play.actions[first + offset] != self.colours[first + offset]) << offset
-            while moved:
-                vertex = first + lowest_bit(moved)
-                self.recolour(vertex, play.actions[vertex])
-                moved &= moved - 1
-        for vertex in range(whole_blocks, self.n):
-            if play.actions[vertex] != self.colours[vertex]:
-                self.recolour(vertex, play.actions[vertex])
+        """Few vertices move, and few clash. Vector instructions find them, sixteen at a time."""
+        for vertex in range(self.n):
+            self.marked[vertex] = play.actions[vertex] != self.colours[vertex]
+        for place in range(list_equal(self.marked, True, self.listed)):
+            self.recolour(self.listed[place], play.actions[self.listed[place]])
+        for vertex in range(self.n):
+            self.marked[vertex] = self.clashes[vertex] > 0
+        shortfall = 0
+        for place in range(list_equal(self.marked, True, self.listed)):
+            shortfall += UNIT - self.shares[self.clashes[self.listed[place]]]
+        self.shortfall = shortfall
 
     def recolour(self, vertex: int, new: int) -> None:
         old, clashes = self.colours[vertex], 0
         self.colours[vertex] = new
+        left, joined = old if old < self.k else -1, new if new < self.k else -1  # absent vertices do not clash
         for at in range(self.starts[vertex], self.starts[vertex + 1]):
             other = self.neighbours[at]
             if len(self.near):
-                self.near[other, old] -= old < self.k
-                self.near[other, new] += new < self.k
+                self.near[other, old] -= 1
+                self.near[other, new] += 1
             colour = self.colours[other]  # no branch on it: a wrong guess costs more than a change by 0
-            joined, left = (colour == new) & (new < self.k), (colour == old) & (old < self.k)
-            clashes += joined
-            self.set_clashes(other, self.clashes[other] + int(joined) - int(left))
-        self.set_clashes(vertex, clashes)
-
-    def set_clashes(self, vertex: int, clashes: int) -> None:
-        self.shortfall += self.shares[self.clashes[vertex]] - self.shares[clashes]
+            clashes += colour == joined
+            self.clashes[other] += int(colour == joined) - int(colour == left)
         self.clashes[vertex] = clashes
 
     def around(self, play: Play, seat: int, action: int) -> int:
@@ -151,14 +148,6 @@ class Colouring(Game):
 
     def payoff_channel(self) -> str:
         return "own-count"
-
-
-def lowest_bit(bits: int) -> int:
-    """The position of the lowest bit that is set. LLVM turns this loop into one instruction."""
-    position = 0
-    while not bits & 1:
-        bits, position = bits >> 1, position + 1
-    return position
 
 
 def read_graph(path: Path) -> Graph:

@@ -125,28 +125,33 @@ def call(typing_context: Any, kernel: Any, row: Any, table: Any, other: View, ar
 
 
 @intrinsic
-def append_unmarked(typing_context: Any, marked: Any, start: Any, listed: Any, size: Any) -> Any:
+def append_equal(typing_context: Any, flags: Any, wanted: Any, start: Any, listed: Any, size: Any) -> Any:
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         lanes, entry = primitives.LANES, ir.IntType(32)
         bytes_, entries, mask = (ir.VectorType(kind, lanes) for kind in (BYTE, entry, ir.IntType(1)))
 
-        def pointer(at: int, kind: Any) -> Any:
-            data = context.make_array(sig.args[at])(context, builder, args[at]).data
-            return builder.bitcast(builder.gep(data, [args[at + 1]]), kind.as_pointer())
+        def pointer(at: int, index: Any, kind: Any) -> Any:
+            if isinstance(array := sig.args[at], Span):
+                return builder.bitcast(element(context, builder, array, args[at], [index]), kind.as_pointer())
+            data = context.make_array(array)(context, builder, args[at]).data
+            return builder.bitcast(builder.gep(data, [index]), kind.as_pointer())
 
-        unmarked = builder.icmp_unsigned("==", builder.load(pointer(0, bytes_), align=1), bytes_(None))
-        first = builder.insert_element(entries(None), builder.trunc(args[1], entry), entry(0))
+        held = builder.icmp_unsigned("!=", builder.load(pointer(0, args[2], bytes_), align=1), bytes_(None))
+        equal = builder.select(args[1], held, builder.not_(held))
+        first = builder.insert_element(entries(None), builder.trunc(args[2], entry), entry(0))
         indices = builder.add(builder.shuffle_vector(first, first, entries(None)), entries(list(range(lanes))))
         name, kind = (
             f"llvm.experimental.vector.compress.v{lanes}i32",
             ir.FunctionType(entries, [entries, mask, entries]),
         )
         compress = cgutils.get_or_insert_function(builder.module, kind, name)
-        builder.store(builder.call(compress, [indices, unmarked, entries(ir.Undefined)]), pointer(2, entries), align=4)
-        return builder.add(args[3], builder.zext(builder.ctpop(builder.bitcast(unmarked, ir.IntType(lanes))), WORD))
+        found = builder.call(compress, [indices, equal, entries(ir.Undefined)])
+        builder.store(found, pointer(3, args[4], entries), align=4)
+        return builder.add(args[4], builder.zext(builder.ctpop(builder.bitcast(equal, ir.IntType(lanes))), WORD))
 
-    fits = (marked.dtype, marked.layout, listed.dtype, listed.layout) == (types.boolean, "C", types.int32, "C")
-    return (types.int64(marked, types.int64, listed, types.int64), emit) if fits else None
+    kinds = [(x.element, "C") if isinstance(x, Span) else (x.dtype, x.layout) for x in (flags, listed)]
+    fits = kinds == [(types.boolean, "C"), (types.int32, "C")]
+    return (types.int64(flags, types.boolean, types.int64, listed, types.int64), emit) if fits else None
 
 
 @intrinsic
@@ -196,5 +201,5 @@ INTRINSICS: dict[Any, Any] = {
     primitives.line: line,
     primitives.call: call,
     primitives.prefetch: prefetch,
-    primitives.append_unmarked: append_unmarked,
+    primitives.append_equal: append_equal,
 }

@@ -55,14 +55,25 @@ def call(kernel: int, row: int, table: int, other: Any, argument: int) -> int:
 LANES = 16
 
 
-def append_unmarked(marked: Any, start: int, listed: Any, size: int) -> int:
-    """Append to `listed[:size]` each of LANES indices from `start` on that is not marked, and return the new size.
+def append_equal(flags: Any, wanted: bool, start: int, listed: Any, size: int) -> int:
+    """Append to `listed[:size]` each of LANES indices from `start` on whose flag is `wanted`, and return the new size.
 
     Nothing is checked, and all of `listed[size : size + LANES]` may be overwritten.
     """
-    found = start + np.flatnonzero(~marked[start : start + LANES])
-    listed[size : size + len(found)] = found
+    found = start + np.flatnonzero(np.asarray(flags)[start : start + LANES] == wanted)
+    np.asarray(listed)[size : size + len(found)] = found
     return size + len(found)
+
+
+def list_equal(flags: Any, wanted: bool, listed: Any) -> int:
+    """Fill `listed` with the indices whose flag is `wanted`, in order, and return how many there are."""
+    size, whole = 0, min(len(flags), len(listed)) // LANES * LANES
+    for start in range(0, whole, LANES):
+        size = append_equal(flags, wanted, start, listed, size)
+    for index in range(whole, len(flags)):
+        listed[size] = index
+        size += flags[index] == wanted
+    return size
 
 
 def prefetch(array: Any, index: int) -> None:

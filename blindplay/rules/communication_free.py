@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 from blindplay.channels.counts import Collided
 from blindplay.protocols.fields import Floats, Probability
 from blindplay.protocols.streams import Rng
-from blindplay.rules.samplers import locate
 from blindplay.rules.simple import SeatingRule
 
 
@@ -23,29 +22,31 @@ class CommunicationFree(SeatingRule):
     spread: Literal["all", "others"] = "all"
     home: int
     loyalty: float  # the weight of `home` in the mix
-    rest: Annotated[Floats, lambda self: self.k * self.uneven]  # the remainder of p; stale while loyalty is 1
+    # The running totals of the remainder of p. They go on past k, to fill whole vectors.
+    passed: Annotated[Floats, lambda self: self.size]
 
     def prepare(self) -> None:
-        self.uneven = self.spread == "others" and self.k > 1
+        self.size = -(-self.k // 8) * 8 if self.spread == "others" and self.k > 1 else 0
         self.share = self.b / max(1, self.k - 1)
 
     def start(self, rng: Rng) -> None:
-        for action in range(len(self.rest)):
-            self.rest[action] = 1 / self.k
+        for action in range(self.size):
+            self.passed[action] = (action + 1) / self.k
 
     def act(self, rng: Rng) -> int:
-        draw = rng.random()
-        if draw < self.loyalty:
-            return self.home
-        return locate(self.rest, draw - self.loyalty)[0] if self.uneven else rng.integers(self.k)
+        target = rng.random() - self.loyalty
+        if not self.size:
+            return self.home if target < 0 else rng.integers(self.k)
+        drawn = 0
+        for action in range(self.size):
+            drawn += self.passed[action] <= target
+        return self.home if target < 0 else min(drawn, self.k - 1)
 
     def learn(self, collided: bool) -> None:
+        """With no branch on `collided`, which is a coin flip."""
+        played, kept, share = self.action, (1 - self.b) * collided, self.share * collided
+        for action in range(self.size):
+            self.passed[action] = kept * self.passed[action] + share * (action + (action < played))
+        self.home = self.home if collided else played
+        self.loyalty = kept * self.loyalty + (not collided)
         self.asleep = not collided
-        if collided:
-            if self.uneven:
-                kept, played, share = (1 - self.b) * (self.loyalty < 1), self.action, self.share
-                for action in range(self.k):
-                    self.rest[action] = kept * self.rest[action] + (0.0 if action == played else share)
-            self.loyalty *= 1 - self.b
-        else:
-            self.home, self.loyalty = self.action, 1.0

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from blindplay.native.primitives import LANES, append_unmarked
+from blindplay.native.primitives import LANES, list_equal
 from blindplay.protocols.fields import Flags, Floats, Indices
 from blindplay.protocols.streams import Rng
 
@@ -76,10 +76,4 @@ def list_unmarked(marked: Flags, listed: Indices, size: int) -> int:
             unmarked = np.int32(unmarked + (not marked[index]))
         if kept == unmarked:
             return kept
-    kept, whole = 0, min(len(marked), len(listed)) // LANES * LANES
-    for start in range(0, whole, LANES):
-        kept = append_unmarked(marked, start, listed, kept)
-    for index in range(whole, len(marked)):
-        listed[kept] = index
-        kept += not marked[index]
-    return kept
+    return list_equal(marked, False, listed)
