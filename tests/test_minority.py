@@ -60,7 +60,7 @@ def test_each_agent_follows_the_table_that_scored_better_in_the_rounds_it_has_he
         return tables[:, heard @ 2 ** np.arange(memory)[::-1]].T
 
     for round in range(rounds - 1, memory + 2 * delay, -1):
-        assert (sides[round] == np.where(lead > 0, *said(round))).all()
+        assert (sides[round] == np.where(lead >= 0, *said(round))).all()
         first, second = said(scored := round - 1 - delay)
         lead = lead + (first - second) // 2 * attendance[scored]
     assert result.scores.rows["volatility"] == pytest.approx((attendance**2).mean() / n)

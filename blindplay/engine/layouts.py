@@ -20,6 +20,7 @@ from blindplay.protocols.fields import dtype_of, shape_of
 from blindplay.protocols.game import Game
 from blindplay.protocols.rule import Rule
 
+FEW_ACTIONS, MANY_AGENTS = 4, 64
 VAST = 2**18  # actions
 NO_STARTS = np.zeros(0, np.int64)
 
@@ -109,6 +110,8 @@ def team_layout(role: Role) -> Layout:
         raise InputError(f"rule {role.plan.name} declares an array whose shape cannot be worked out: {error}") from None
     if columns and "delay" in definition.knows:
         agent.compile_in("delay")  # it is 0, and branches for late feedback would keep the loop from vectorising
+    for name in sorted(name for name in definition.mentioned & values.keys() if type(values[name]) is bool):
+        agent.compile_in(name)  # so that a variant which is off costs nothing
     given = {
         "agents": Many(agent, role.size),
         "summary": summary,
@@ -126,6 +129,14 @@ def is_watched(experiment: Experiment, role: Role) -> bool:
     return local and type(experiment.game).sharing is Game.sharing
 
 
+def recounts(experiment: Experiment) -> bool:
+    """Whether counting all actions afresh in each round beats following each move."""
+    game = experiment.game
+    if game.k > FEW_ACTIONS or game.n < MANY_AGENTS or experiment.restricted or experiment.obstacle:
+        return False
+    return not any(Role.of(experiment, group).drops for group in experiment.groups)
+
+
 def team_referee_layouts(experiment: Experiment, group: Group) -> tuple[Layout, Layout]:
     """The referee's side of a group, and of its messages."""
     role = Role.of(experiment, group)
@@ -133,6 +144,7 @@ def team_referee_layouts(experiment: Experiment, group: Group) -> tuple[Layout, 
     settings = TeamRefereeSettings(
         restrictions=role.restricted,
         whole=whole,
+        recount=recounts(experiment),
         dropping=role.drops,
         vast=experiment.game.k >= VAST,
         sleepers=role.sleeps,

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from blindplay.engine.experiment import Experiment
-from blindplay.engine.layouts import is_watched
+from blindplay.engine.layouts import is_watched, recounts
 from blindplay.engine.lists import as_tables
 from blindplay.engine.meter import Meter, MeterSettings
 from blindplay.engine.record import Record, Trace
@@ -23,7 +23,6 @@ from blindplay.protocols.specs import scalar
 from blindplay.protocols.streams import multiply
 
 TRACE_BYTES = 2**18
-FEW_ACTIONS, MANY_AGENTS = 4, 64
 DATA = int, float, np.ndarray, list, tuple
 NO_FLAGS = np.ones((1, 1), bool)
 # Interpreted code computes with NumPy's integers, and narrow ones would overflow.
@@ -81,12 +80,12 @@ def referee_layout(experiment: Experiment) -> Layout:
     n, traits, roles = game.n, experiment.traits, [Role.of(experiment, group) for group in experiment.groups]
     crowding, stability = experiment.needs("crowding", "occupied"), experiment.needs("stable")
     varies = not traits.steady or experiment.obstacle or experiment.metrics or stop.windowed or stability
-    counts, everyone = crowding or experiment.needs("counts"), not (restricted or any(role.drops for role in roles))
+    counts = crowding or experiment.needs("counts")
     settings = RefereeSettings(
         restrictions=restricted,
         guarded=traits.guarded,
         counts=counts,
-        recount=counts and everyone and game.k <= FEW_ACTIONS and n >= MANY_AGENTS and not experiment.obstacle,
+        recount=counts and recounts(experiment),
         crowding=crowding,
         stability=stability,
         draws=len(arguments(type(game).update)) > 2,

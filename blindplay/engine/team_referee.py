@@ -5,7 +5,7 @@ from typing import Annotated
 
 from blindplay.engine.messages import ACT, HEAR, Messages
 from blindplay.engine.referee import AGENT, Referee
-from blindplay.native.primitives import list_equal
+from blindplay.native.primitives import is_below, list_equal
 from blindplay.native.settings import Settings
 from blindplay.protocols.fields import Flags, Indices
 
@@ -17,6 +17,7 @@ class TeamRefereeSettings(Settings):
     restrictions: bool
     whole: bool  # the team is the whole population
     vast: bool  # the counts do not fit in the processor's nearest caches
+    recount: bool  # as the referee's
     dropping: bool  # its agents can rest
     sleepers: bool
     watchlist: bool  # a sleeper needs no look until its action is joined or left
@@ -156,17 +157,16 @@ class TeamReferee:
             messages.revised = False
         if WITH.sleepers:
             self.put_to_sleep(messages, referee)
-        outside = 0  # negative if any action is
-        for place in range(messages.awake()):  # with no branch, and in a loop of its own so that the next has no exit
-            outside |= messages.choices[place] | (self.k - 1 - messages.choices[place])
-        if outside < 0:
-            self.refused = True
-            raise ValueError("illegal action")
+        bits = highest = 0
         for place in range(messages.awake()):
             if WITH.vast and place + AHEAD < messages.awake():
                 referee.foresee(self.seat(messages.agent(place + AHEAD)), messages.choices[place + AHEAD])
             agent, action = messages.agent(place), messages.choices[place]
             seat = self.seat(agent)
+            if WITH.recount:  # a move indexes nothing by its action, and a loop with no exit can be vectorised
+                bits, highest = bits | action, max(highest, action)
+            else:
+                self.require(is_below(action, self.k))
             if not WITH.restrictions:
                 if WITH.switches:
                     referee.revised |= action != referee.play.actions[seat]
@@ -176,6 +176,12 @@ class TeamReferee:
                     referee.revised |= action != referee.intended[seat]
                 referee.intended[seat] = action
                 referee.execute(seat)
+        self.require((bits >= 0) & (highest < self.k))
+
+    def require(self, legal: bool) -> None:
+        if not legal:
+            self.refused = True
+            raise ValueError("illegal action")
 
     def put_to_sleep(self, messages: Messages, referee: Referee) -> None:
         for place in range(messages.dozed_count):

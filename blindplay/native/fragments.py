@@ -19,11 +19,16 @@ from blindplay.native.views import View, check_assignment, tag
 
 
 class Unoptimised(JITCodeLibrary):
+    seldom = False
+
     def add_ir_module(self, module: Any) -> None:
         # What numba stores by itself goes to a rule's arrays or to the stack, and never to a field of a View.
         for step in (step for function in module.functions for block in function.blocks for step in block.instructions):
             if step.opname == "store" and "tbaa" not in step.metadata:
                 tag(module, step, "other")
+        for function in module.functions if self.seldom else ():
+            if function.blocks:
+                function.attributes.add("noinline")
         super().add_ir_module(module)
 
     def _optimize_functions(self, module: Any) -> None:
@@ -81,6 +86,7 @@ class Fragment(Compiler):
         context.__class__ = QuickIndexing
         self.state.flags.no_compile = True
         self.state.library = Unoptimised(context.codegen(), function.__qualname__)
+        self.state.library.seldom = not self.state.flags.forceinline
         try:
             result = super().compile_extra(function)
         except NumbaError as error:

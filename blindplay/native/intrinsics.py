@@ -125,6 +125,12 @@ def call(typing_context: Any, kernel: Any, row: Any, table: Any, other: View, ar
 
 
 @intrinsic
+def is_below(typing_context: Any, index: Any, size: Any) -> Any:
+    signature = types.boolean(types.int64, types.int64)
+    return signature, lambda context, builder, sig, args: builder.icmp_unsigned("<", *args)
+
+
+@intrinsic
 def append_equal(typing_context: Any, flags: Any, wanted: Any, start: Any, listed: Any, size: Any) -> Any:
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         lanes, entry = primitives.LANES, ir.IntType(32)
@@ -200,6 +206,7 @@ INTRINSICS: dict[Any, Any] = {
     primitives.sealed: sealed,
     primitives.line: line,
     primitives.call: call,
+    primitives.is_below: is_below,
     primitives.prefetch: prefetch,
     primitives.append_equal: append_equal,
 }

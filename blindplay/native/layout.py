@@ -106,6 +106,7 @@ class Layout:
         self._kept: list[NDArray[Any]] = []  # the table holds their addresses
         self.size = 0
         self.constant_sizes: dict[int, int] = {}  # words that are the same whatever n and k are, by position
+        self._compiled_in: list[tuple[str, int]] = []
         self._varies = False  # whether `size` so far depends on n or k
         numbers = [(name, SCALARS[hint]) for name, hint in self.hints.items() if hint in SCALARS]
         state = [(name, dtype) for name, dtype in numbers if name not in given or name in preset]
@@ -167,7 +168,8 @@ class Layout:
     def key(self) -> str:
         """Equal for layouts that can run the same machine code."""
         code, parts = self.guest or _own_hash(self.cls), tuple(part.key for part in self.parts.values())
-        return _key((self.cls.__qualname__, code, parts, bool(self.columns), *self.fields.items()), self.settings)
+        fields = *self.fields.items(), *self._compiled_in
+        return _key((self.cls.__qualname__, code, parts, bool(self.columns), *fields), self.settings)
 
     def sizes(self) -> dict[int, int]:
         """The words of the table that hold offsets and sizes, by position."""
@@ -178,9 +180,10 @@ class Layout:
         return self.constant_sizes | {at: self.words[at] for at in places}
 
     def compile_in(self, name: str) -> None:
-        """Make a read-only number part of the machine code. It must be the same in all layouts with this `key`."""
+        """Make a read-only number part of the machine code, and so of `key`, which must not have been read yet."""
         if (field := self.fields[name]).kind == "value":
             self.constant_sizes[field.at] = self.words[field.at]
+            self._compiled_in.append((name, self.words[field.at]))
 
     @cached_property
     def table(self) -> NDArray[np.int64]:

@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 def seldom(method: T) -> T:
-    """Marks a long method that few rounds need. It is compiled once, and not into each of its callers."""
+    """Marks a costly method that few rounds need. It is compiled once, and not into each of its callers."""
     vars(method)["seldom"] = True
     return method
 
@@ -50,6 +50,11 @@ def same(one: T, other: T) -> bool:
 def call(kernel: int, row: int, table: int, other: Any, argument: int) -> int:
     """Call the kernel at this address on the instance at these addresses."""
     raise NotImplementedError("compiled code only")
+
+
+def is_below(index: int, size: int) -> bool:
+    """`0 <= index < size`, in one comparison. The size must not be negative."""
+    return 0 <= index < size
 
 
 LANES = 16

@@ -4,6 +4,7 @@ import math
 from typing import Annotated
 
 from blindplay.channels.payoffs import OwnPayoff
+from blindplay.native.primitives import seldom
 from blindplay.protocols.fields import Floats, NonNegative, PerAction, Positive, Probability
 from blindplay.protocols.rule import Rule
 from blindplay.protocols.streams import Rng
@@ -46,6 +47,7 @@ class QLearning(Rule):
         if self.temperature is None and self.cooling is None:
             self.temperature, self.cooling = (0.002 * spread, 0.0) if self.disperses else (12 * spread, 1.0)
         self.temperature, self.cooling = self.temperature or 1.0, self.cooling or 0.0
+        self.cools, self.decays = self.cooling > 0, self.decay > 0
         if self.initial is None:
             self.initial = self.lowest + 0.75 * spread if self.disperses else self.highest
         self.bits = (self.k - 1).bit_length() if self.k <= 8 else self.k.bit_length() // 2
@@ -57,11 +59,11 @@ class QLearning(Rule):
         self.others, self.rival = math.inf, -math.inf
 
     def learn(self, payoff: float) -> None:
-        rate = self.rate * self.round**-self.decay if self.decay else self.rate
+        rate = self.rate * self.round**-self.decay if self.decays else self.rate
         self.q[self.action] += rate * (payoff - self.q[self.action])
         if self.action != self.held:  # late feedback, or a tremble
             exponent = (self.q[self.action] - self.origin) * self.beta
-            if self.cooling or self.others == math.inf or exponent > 500:
+            if self.cools or self.others == math.inf or exponent > 500:
                 self.others = math.inf
             else:
                 self.put(self.action, math.exp(exponent))
@@ -78,7 +80,7 @@ class QLearning(Rule):
         else:
             self.held_weight = math.exp(exponent)
         self.choose(draw)
-        if self.cooling and not self.survives(rng):
+        if self.cools and not self.survives(rng):
             self.reweigh()
             self.choose(rng.random())
         return self.held
@@ -91,7 +93,7 @@ class QLearning(Rule):
             self.put(self.held, self.held_weight)
             self.hold(min((block << self.bits) + place, self.k - 1))
         self.held_q = self.q[self.held]
-        if self.cooling:
+        if self.cools:
             self.rival = -math.inf
             for action in range(self.k):
                 self.rival = max(self.rival, -math.inf if action == self.held else self.q[action])
@@ -104,8 +106,9 @@ class QLearning(Rule):
             return True
         return draw >= 1.0 - math.exp(gap * (self.beta - self.coldness()))
 
+    @seldom  # or LLVM would work out the power ahead of every round
     def coldness(self) -> float:
-        return min((self.round**self.cooling if self.cooling else 1.0) / self.temperature, 1e300)
+        return min((self.round**self.cooling if self.cools else 1.0) / self.temperature, 1e300)
 
     def reweigh(self) -> None:
         self.beta, self.weighed = self.coldness(), self.round

@@ -23,7 +23,7 @@ class StrategyTables(Rule):
     memory: int
     delay: int
     tables: Annotated[Ints, lambda self: (2**self.memory + 31) // 32]  # two bits for each history
-    lead: int  # of the first table's score over the second's, halved and rounded up
+    lead: int  # of the first table's score over the second's, halved and rounded down
     sides: int  # the two bits of the last history; the lower is the first table's
     past: Annotated[Ints, lambda self: self.delay + 1]  # for late feedback: 4 x a round, plus its sides
 
@@ -34,13 +34,13 @@ class StrategyTables(Rule):
     def start(self, rng: Rng) -> None:
         for word in range(len(self.tables)):
             self.tables[word] = rng.bits()
-        self.lead = rng.integers(2)
+        self.lead = rng.integers(2) - 1
         self.sides = 3 * rng.integers(2)
 
     def act(self, rng: Rng) -> int:
         if self.delay:
             self.past[self.round % len(self.past)] = 4 * self.round + self.sides
-        return self.sides >> int(self.lead <= 0) & 1
+        return self.sides >> int(self.lead < 0) & 1
 
     def learn(self, attendance: int, history: int) -> None:
         sides = self.sides
