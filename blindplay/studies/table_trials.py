@@ -26,7 +26,7 @@ class TableTrials:
     def read(self, key: str, trials: range) -> Iterator[Scores]:
         """What sound tables have of these trials, in consecutive runs."""
         try:
-            if key in self.cells and len(numbers := self.files["trials"].numbers(self.cells[key], trials)):
+            if key in self.cells and len(numbers := self.files["trials"].find(self.cells[key], trials)[0]):
                 for run in np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1):
                     for part in np.split(run, range(CHUNK_TRIALS, len(run), CHUNK_TRIALS)):
                         yield self._scores(self.cells[key], range(part[0], part[-1] + 1))
@@ -56,8 +56,8 @@ class _File:
         return pq.ParquetFile(self.path) if vouches(self.manifest, self.path) else None
 
     @cached_property
-    def index(self) -> tuple[dict[str, tuple[int, Any]], Any]:
-        """Each cell's first row and its column `trial`, and the first row of each group."""
+    def index(self) -> tuple[dict[str, tuple[Any, Any]], Any]:
+        """Each cell's column `trial` in order, with the row of each entry, and the first row of each group."""
         if not self.file:
             return {}, None
         table = pq.read_table(self.path, columns=["cell", "trial"], read_dictionary=["cell"])
@@ -65,15 +65,17 @@ class _File:
         edges = np.cumsum([0, *counts.field("counts").to_pylist()])
         spans = zip(counts.field("values").to_pylist(), edges, edges[1:], strict=False)
         groups = [self.file.metadata.row_group(at).num_rows for at in range(self.file.num_row_groups)]
-        return {id: (first, trials[first:end]) for id, first, end in spans}, np.cumsum([0, *groups])
+        rows = {id: first + np.argsort(trials[first:end], kind="stable") for id, first, end in spans}
+        return {id: (trials[own], own) for id, own in rows.items()}, np.cumsum([0, *groups])
 
-    def numbers(self, cell: dict[str, Any], trials: range) -> Any:
-        numbers = self.index[0][cell["id"]][1]
-        return numbers[(numbers >= trials.start) & (numbers < trials.stop)]
+    def find(self, cell: dict[str, Any], trials: range) -> tuple[Any, Any]:
+        """The entries of the index for these trials."""
+        numbers, rows = self.index[0][cell["id"]]
+        wanted = slice(*np.searchsorted(numbers, [trials.start, trials.stop]))
+        return numbers[wanted], rows[wanted]
 
     def columns(self, cell: dict[str, Any], trials: range, field: str | None = None) -> Columns:
-        (first, numbers), starts = self.index[0][cell["id"]], self.index[1]
-        places = first + np.flatnonzero((numbers >= trials.start) & (numbers < trials.stop))
+        places, starts = np.sort(self.find(cell, trials)[1]), self.index[1]
         low, high = np.searchsorted(starts, places[[0, -1]], "right") - 1
         if self.file and self.held[0] != (groups := range(low, high + 1)):
             self.held = groups, self.file.read_row_groups(groups)
