@@ -1,3 +1,5 @@
+import copy
+import pickle
 import runpy
 import warnings
 from pathlib import Path
@@ -176,3 +178,15 @@ def test_a_learner_from_scikit_learn_finds_that_cooperating_with_tit_for_tat_pay
         "discount 0.0: cooperates in 0% of rounds",
         "discount 0.9: cooperates in 100% of rounds",
     ]
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_is_an_environment_of_its_own(clone):
+    env = parallel_env("dispersion:n=3", rounds=2, rules={1: "freeze"}, seed=4)
+    env.reset()
+    other = clone(env)
+    assert not other.agents
+    other.reset()
+    for one in env, other, other, env:
+        one.step({"agent_0": 0, "agent_2": 1})
+    assert other.result.digest == env.result.digest

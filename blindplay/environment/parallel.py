@@ -1,7 +1,7 @@
 """The PettingZoo environment. It only carries messages: the referee decides all that they hold."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from operator import index
 from typing import Any, ClassVar, NamedTuple
@@ -42,7 +42,8 @@ class Environment(ParallelEnv):  # type: ignore[misc]
     metadata: ClassVar[dict[str, Any]] = {"name": "blindplay_v1", "render_modes": []}  # type: ignore[misc]
     render_mode = None
 
-    def __init__(self, experiment: Experiment, outside: Sequence[Group]) -> None:
+    def __init__(self, experiment: Experiment, outside: Sequence[Group], again: Callable[[], "Environment"]) -> None:
+        self._again = again
         self._experiment, self._outside, self._channels = experiment, outside, outside[0].plan.definition.sees
         seats = {}
         for team, group in enumerate(outside):
@@ -133,6 +134,10 @@ class Environment(ParallelEnv):  # type: ignore[misc]
             observations[name], rewards[name] = observation, reward
             infos[name] = {"acts": inbox.acts(agent), "action": action} if self._informs else {}
         return observations, rewards, infos
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As in PettingZoo, a copy is made anew, with no episode under way. Vectorising wrappers need one."""
+        return self._again, ()
 
     def render(self) -> None:
         """There is nothing to draw."""

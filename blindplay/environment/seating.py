@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -56,6 +57,7 @@ def parallel_env(
         raise InputError("parallel_env needs PettingZoo: pip install pettingzoo")
     from blindplay.environment.parallel import Environment
 
+    again = partial(parallel_env, game, sees, rounds, rules=rules, **settings)
     settings = {name: value for name, value in settings.items() if value is not None}
     if settings.get("stop") == "never":
         del settings["stop"]
@@ -69,7 +71,7 @@ def parallel_env(
     experiment = replace(experiment, rule=" + ".join(dict.fromkeys(plan.name for plan in plans)))
     if experiment.user_classes or not all(plan is outside or plan.definition.builtin for plan in plans):
         experiment = vetted(experiment)
-    return Environment(experiment, [x for x in experiment.groups if x.plan.definition is outside.definition])
+    return Environment(experiment, [x for x in experiment.groups if x.plan.definition is outside.definition], again)
 
 
 def _channels(sees: Any) -> tuple[type[Channel], ...]:
