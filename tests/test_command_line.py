@@ -141,3 +141,12 @@ def test_labels_from_a_file_stay_text(tmp_path, capsys):
     assert main(["run", str(path), "--rule", "urn", "--placement", "fused"]) == 0
     assert "[red]x\\x1b[2J" in capsys.readouterr().out
     assert blindplay.load_game(path).label(0, 0) == "[red]x\x1b[2J"
+
+
+def test_a_measure_that_is_asked_for_is_shown(capsys, tmp_path):
+    assert main(["run", "dispersion:n=4", "--rule", "freeze", "--placement", "fused", "--metric", "regret"]) == 0
+    assert "welfare lost a round" in capsys.readouterr().out
+    study = tmp_path / "study.toml"
+    study.write_text('game = "dispersion:n=4"\nrule = "freeze"\naudit = false\nmetric = "welfare"\nprecision = 0.1')
+    assert main(["sweep", str(study), "--out", str(tmp_path / "out")]) == 0
+    assert "mean welfare a round" in " ".join(capsys.readouterr().out.split())

@@ -236,3 +236,8 @@ def test_a_transcript_gives_each_action_the_name_that_it_has_in_the_results(caps
     assert f"{first} ({first + 1})" in text and f"ended on ({first + 1}, {second + 1})" in text
     assert "payoff, 1st agent" in text and "agent 1" not in text
     assert [ordinal(at) for at in (2, 10, 12, 20, 111)] == ["3rd", "11th", "13th", "21st", "112th"]
+
+
+def test_no_seats_are_refused(capsys):
+    assert main(["run", GAME, "--rule", "freeze", "--show-seats", "last0"]) == 2
+    assert "not 'last0'" in capsys.readouterr().err

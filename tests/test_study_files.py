@@ -221,3 +221,10 @@ def test_a_study_shows_its_results_without_waiting_for_pandas(tmp_path):
         "sweep", "study.toml", "--out", "out", cwd=tmp_path, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
     )
     assert "100 trials are stored" in done.stdout and "pyarrow" in done.stderr and "pandas" not in done.stderr.split()
+
+
+def test_cells_that_differ_only_in_their_stop_or_rounds_have_titles_of_their_own(tmp_path):
+    blocks = [{"rounds": [5, 9]}, {"stop": "never", "rounds": 5}, {"seed": 1, "rounds": 7}]
+    study = blindplay.sweep({"game": "dispersion:n=3", "rule": "freeze", "audit": False, "cells": blocks}, tmp_path)
+    ends = [cell["title"].partition("k=3, ")[2] for cell in study.cells.values()]
+    assert ends == ["stop=goal, rounds=5", "stop=goal, rounds=9", "stop=never", "seed=1"]

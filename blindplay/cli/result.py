@@ -1,5 +1,7 @@
 """The table that ends a run."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from rich import box
 from rich.table import Column, Table
@@ -50,7 +52,8 @@ class Figures(Table):
                 self.add("", f"--json has all {values.shape[1]:,}")
 
 
-def result_table(result: Result) -> Table:
+def result_table(result: Result, asked: Sequence[str] = ()) -> Table:
+    """`asked` are the built-in measures that were named as metrics."""
     experiment, rows, trials, table = result.experiment, result.scores.rows, result.trials, Figures()
     fixed, measured = experiment.stop.when == "never", measures(experiment)
     game = experiment.game.name
@@ -75,7 +78,9 @@ def result_table(result: Result) -> Table:
     columns = ["recovery"]
     if result.capped or experiment.stop.when != "goal" or not experiment.game.anonymous:
         columns += ["goal_share", "welfare", *["regret"] * (not np.isnan(rows["regret"]).any())]
-    for column in filter(measured.__contains__, [*columns, *(name for name in measured if name not in BUILT_IN)]):
+    columns += [name for name in asked if name not in ("rounds", "converged")]
+    columns += [name for name in measured if name not in BUILT_IN]
+    for column in filter(measured.__contains__, dict.fromkeys(columns)):
         table.add_measure(measured[column], result)
     # A graph's colours are interchangeable, so hardly two trials end alike.
     for labels, count in [] if has_graph(experiment.game) else result.outcomes[:SHOWN_OUTCOMES]:

@@ -33,6 +33,7 @@ def execute(args: argparse.Namespace) -> int:
     from blindplay.cli.live import Live, replay
     from blindplay.cli.result import result_table
     from blindplay.cli.transcript import transcribe
+    from blindplay.coordinator.measures import built_in
     from blindplay.coordinator.stepping import step
     from blindplay.studies.run import ACROSS_TRIALS, check_replay, run
 
@@ -49,5 +50,5 @@ def execute(args: argparse.Namespace) -> int:
     if args.json:
         print(json.dumps(result.summary()))
     else:
-        Console().print(result_table(result))
+        Console().print(result_table(result, built_in(settings.get("metric"))))
     return 0

@@ -166,7 +166,8 @@ def _stored_row(data: Evidence, cell: Entry) -> Row:
     if cell["figures"]["status"] == "failed":
         return Row(cell["title"])
     found, stop = means.measures(cell), cell["columns"]["stop"]
-    main = _shown(found, main_column(stop, means.metrics([cell], "one", "agent", "action")), stop)
+    judged = cell.get("precision", {}).get("of")
+    main = _shown(found, judged or main_column(stop, means.metrics([cell], "one", "agent", "action")), stop)
     moments = Moments()
     for batch in data.read("trials", cell, [main.column]):
         moments.add(floats(batch[main.column]).mean(1))

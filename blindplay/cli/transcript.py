@@ -31,7 +31,7 @@ def spans(what: str, text: str, first: int, last: int) -> list[range]:
     """What a text such as `1..3,7,last2` or `all` picks from `first` to `last`."""
     picked = []
     for part in text.lower().split(","):
-        if not (found := re.fullmatch(r"all|last(\d*)|(\d+)(?:(?:\.\.|-)(\d+))?", part.replace(" ", ""))):
+        if not (found := re.fullmatch(r"all|last([1-9]\d*)?|(\d+)(?:(?:\.\.|-)(\d+))?", part.replace(" ", ""))):
             raise InputError(f"{what} takes `all`, or a list such as 1..3,7,last2; not {part.strip()!r}")
         if found[2]:
             low, high = (whole(what, int(number), first) for number in (found[2], found[3] or found[2]))

@@ -11,7 +11,7 @@ from blindplay.coordinator.estimates import LEVEL, Estimate, Moments, mean_share
 from blindplay.engine.experiment import Experiment
 from blindplay.engine.scores import Columns
 from blindplay.protocols.errors import InputError
-from blindplay.protocols.specs import flag, parse_spec
+from blindplay.protocols.specs import flag, listed, parse_spec
 
 
 @dataclass(frozen=True)
@@ -93,14 +93,20 @@ def main_column(stop: str, metrics: Sequence[str]) -> str:
     return metrics[0] if metrics else "welfare" if stop == "never" else "rounds"
 
 
+def built_in(metrics: Any) -> list[str]:
+    """The columns of the built-in measures that are named among these."""
+    names = (one.strip().replace("-", "_") for one in listed(metrics) if isinstance(one, str))
+    return [name for name in names if name in BUILT_IN]
+
+
 def split_metric(metric: Any) -> tuple[str, dict[str, Any]]:
     """For one metric or built-in measure: the column if it is built in, and the settings that have it measured."""
     if isinstance(metric, list | tuple):
         if len(metric) > 1:
             raise InputError(f"choose one metric to judge by, not {len(metric)}")
         metric = metric[0] if metric else None
-    if isinstance(metric, str) and (column := metric.strip().replace("-", "_")) in BUILT_IN:
-        return column, {}
+    if named := built_in(metric):
+        return named[0], {}
     return "", {} if metric is None else {"metric": metric}
 
 

@@ -1,6 +1,7 @@
 """Validates the cells of a study, and describes each so that a report needs nothing but the stored folder."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -43,6 +44,7 @@ class Cell:
     options: Mapping[str, Any] = field(default_factory=dict)  # the game's
     precision: Precision | None = None  # then `trials` is its budget
     metric_options: Mapping[str, Any] = field(default_factory=dict)  # those that were set, by their columns
+    limits: Mapping[str, Any] = field(default_factory=dict)  # its stop or its rounds, if only they tell it apart
 
     @cached_property
     def key(self) -> str:
@@ -52,7 +54,7 @@ class Cell:
     def title(self) -> str:
         x = self.experiment
         shown = x.restrictions.active() | {"channel": self.channel, "burn_in": x.burn_in, "seed": x.seed}
-        shown = {key: value for key, value in shown.items() if value} | dict(self.metric_options)
+        shown = {key: value for key, value in shown.items() if value} | {**self.metric_options, **self.limits}
         return _title(self.name, x.rule, x.game.name, shown)
 
 
@@ -84,6 +86,19 @@ def make_cell(point: Point) -> Cell:
         f"{x.column}_{key}": value for x in point.metrics if isinstance(x, Metric) for key, value in vars(x).items()
     }
     return Cell(experiment, trials, placement, audit, name, settings.get("channel"), point.options, precision, chosen)
+
+
+def told_apart(cells: Sequence[Cell]) -> list[Cell]:
+    """A title leaves out the stop and the rounds, unless it would then be that of another cell."""
+    titles, found = [cell.title for cell in cells], list(cells)
+    for name in "stop", "rounds":
+        values = [getattr(cell.experiment, name) for cell in cells]
+        kinds = Counter(title for title, _ in set(zip(titles, values, strict=True)))
+        for at, (title, value) in enumerate(zip(titles, values, strict=True)):
+            if kinds[title] > 1:
+                found[at] = replace(found[at], limits={**found[at].limits, name: value})
+                titles[at] = found[at].title
+    return found
 
 
 def check_fit(cells: Iterable[Cell], nodes: Sequence[Node]) -> None:

@@ -7,7 +7,7 @@ from blindplay.coordinator.vetting import interpreted_notes
 from blindplay.coordinator.watcher import Watcher
 from blindplay.coordinator.workers import Workers
 from blindplay.protocols.errors import BlindplayError
-from blindplay.studies.cells import check_fit, make_cell, vet_cells
+from blindplay.studies.cells import check_fit, make_cell, told_apart, vet_cells
 from blindplay.studies.conduct import conduct
 from blindplay.studies.grid import StudyLike, expand, read_study
 from blindplay.studies.keys import reuse_notes
@@ -49,7 +49,7 @@ def sweep(
         pool = stack.enter_context(Workers(address, workers, watch))
         watch.stage("checking the cells")
         keys, folder = read_study(study)
-        cells = [make_cell(point) for point in expand(keys, folder)]
+        cells = told_apart([make_cell(point) for point in expand(keys, folder)])
         if not address:
             check_fit(cells, pool.nodes)
         cells = vet_cells(cells)
