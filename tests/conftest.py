@@ -2,12 +2,15 @@
 
 import gc
 import os
+import signal
 
 import pytest
 
 # As in the command. The collector would keep searching all that numba has compiled.
 gc.set_threshold(200_000)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# A background job inherits Ctrl-C ignored, and would pass that on to the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SCATTERED = "::test_every_built_in_rule_passes_the_checker["
 

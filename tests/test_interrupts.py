@@ -69,7 +69,6 @@ def press():
         seen.append({frame for frame in frames if "_keep" in frame.f_code.co_varnames})
     os.kill(os.getpid(), signal.SIGINT)
 
-signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 threading.Thread(target=press, daemon=True).start()
 start()
 """
@@ -84,9 +83,7 @@ def rules(tmp_path_factory):
 
 @pytest.fixture
 def ctrl_c():
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-    signal.signal(signal.SIGINT, previous)
+    return lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
 
 def interrupted(*arguments):

@@ -170,7 +170,6 @@ def test_joining_a_cluster(home, tmp_path):
 )
 def test_a_signal_leaves_no_process_and_no_file(number, moment, home):
     code = """
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it ignored.
         with ray_session(workers=1):
             import ray
             ray.get(ray.remote(lambda: 0).remote())
