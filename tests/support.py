@@ -24,6 +24,15 @@ def actions_of(result):
     return result.scores.trace["actions"].reshape(result.trials, result.experiment.rounds, -1)
 
 
+def hall(values, mean):
+    """Student's statistic for this mean, after Hall's transformation."""
+    from scipy import stats
+
+    count, skew = len(values), stats.skew(values)
+    x = (np.mean(values) - mean) / np.std(values, ddof=1)
+    return count**0.5 * (x + skew * x**2 / 3 + skew**2 * x**3 / 27 + skew / (6 * count))
+
+
 class Scripted(Rule):
     """Plays script[round - 1, seat]."""
 

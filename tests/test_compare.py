@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from markdown_it import MarkdownIt
-from scipy import stats
-from support import fused
+from scipy import optimize, stats
+from support import fused, hall
 
 import blindplay
 from blindplay import InputError, compare
@@ -26,8 +26,9 @@ def printed(capsys, command):
 def test_the_interval_is_that_of_the_paired_differences_of_two_runs(capsys):
     found = json.loads(printed(capsys, f"compare {GAME} --rule naive --rule freeze --trials 500 --seed 4 --json"))
     a, b = (fused(GAME, rule, 500, seed=4) for rule in ("naive", "freeze"))
-    interval = stats.ttest_rel(a.rows.rounds, b.rows.rounds).confidence_interval()
-    expected = [a.rounds_mean - b.rounds_mean, *interval, a.rounds_mean / b.rounds_mean, 500]
+    gaps, low = a.rows.rounds - b.rows.rounds, stats.ttest_rel(a.rows.rounds, b.rows.rounds).confidence_interval().low
+    high = optimize.brentq(lambda x: hall(gaps, x) + stats.t.ppf(0.975, 499), gaps.mean(), gaps.max())  # the long side
+    expected = [a.rounds_mean - b.rounds_mean, low, high, a.rounds_mean / b.rounds_mean, 500]
     assert [found[key] for key in ("difference", "low", "high", "ratio", "trials")] == pytest.approx(expected)
     assert [arm["digest"] for arm in found["arms"]] == [a.digest, b.digest]
 

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import optimize, stats
+from support import hall
 
 from blindplay import InputError
 from blindplay.analysis.contrasts import corrected
@@ -44,6 +45,13 @@ def test_an_interval_is_seldom_given_and_wrong(law, count):
         assert np.mean(abs(values.mean(0) - truth) > 2.262 * stats.sem(values)) > 0.3
 
 
+@pytest.mark.parametrize("count", [30, 100])
+def test_a_long_tail_seldom_gets_an_interval_that_is_wrong(count):
+    truth, values = math.exp(0.5), np.random.default_rng(count).lognormal(size=(count, 10_000))
+    assert np.mean([one.low > truth or one.high < truth for one in Moments(values).estimates()]) < 0.06
+    assert np.mean(abs(values.mean(0) - truth) > stats.t.ppf(0.975, count - 1) * stats.sem(values)) > 0.075  # Student's
+
+
 def test_intervals_corrected_for_their_number_hold_together():
     values = np.random.default_rng(0).exponential(size=(100, 20 * 1000))
     missed = [one.low > 1 or one.high < 1 for one in Moments(values).estimates(corrected(20))]
@@ -74,7 +82,11 @@ def test_the_ends_of_a_ratio_are_where_the_paired_test_tips():
     bottom = rng.normal(2, 1, 60)
     top = bottom + rng.normal(1, 1, 60)
     ratio = paired_ratio(top, bottom)
-    assert [stats.ttest_1samp(top - x * bottom, 0).pvalue for x in (ratio.low, ratio.high)] == pytest.approx([0.05] * 2)
+    rest = ratio.value * bottom - top
+    reach = optimize.brentq(lambda x: hall(rest, x) + stats.t.ppf(0.975, 59), 0, 9) / stats.sem(rest)
+    assert stats.skew(rest) > 0 and reach > stats.t.ppf(0.975, 59)
+    tips = [stats.ttest_1samp(top - x * bottom, 0).statistic for x in (ratio.low, ratio.high)]
+    assert tips == pytest.approx([reach, -stats.t.ppf(0.975, 59)])
     assert paired_ratio(top, bottom - bottom.mean() + 0.01).withheld
 
 

@@ -126,7 +126,7 @@ class Moments:
         return np.where(variance < 1e-13 * second, 0, variance), third - 3 * first * second + 2 * first**3
 
     def estimates(self, level: float = LEVEL) -> list[Estimate]:
-        """For each entry, the mean with Student's interval."""
+        """For each entry, the mean with Student's interval, lengthened on the side of the long tail."""
         with np.errstate(all="ignore"):
             variance, third = self._central()
             skewness = np.float64(third / variance**1.5)
@@ -223,11 +223,8 @@ def paired_ratio(first: ArrayLike, second: ArrayLike, level: float = LEVEL) -> E
 def stretch(skewness: Any, count: int, level: float) -> Any:
     """By what factor an interval must reach further into the long tail.
 
-    Beyond 95%, as when intervals are corrected for their number, skewness matters far more. The factor then comes from
-    Hall's cubic transformation of Student's statistic.
+    It comes from Hall's cubic transformation of Student's statistic.
     """
-    if level <= LEVEL:
-        return np.ones_like(skewness)
     x, size = student(count, level) / math.sqrt(count), np.maximum(abs(skewness), 1e-6)
     return np.maximum(1, 3 * (1 - np.cbrt(1 - size * (x + size / (6 * count)))) / (size * x))
 
