@@ -11,6 +11,7 @@ from support import actions_of, fused
 
 import blindplay
 from blindplay import InputError, load_game
+from blindplay.coordinator.setup import make_experiment
 from blindplay.protocols.fields import blank_state
 from blindplay.protocols.streams import Rng
 from blindplay.rules.arm_indexes import TABULATED, kl_bound
@@ -163,6 +164,12 @@ def test_musical_chairs_ends_on_the_best_arms_and_its_regret_is_the_sum_of_what_
     assert (np.sort(arms[:, -1]) == [1, 2]).all()
     lost = 1.4 - np.array([0.1, 0.5, 0.9])[arms].sum(2) * (arms[..., 0] != arms[..., 1])
     assert result.scores.trace["cumulative_regret"].reshape(20, -1) == pytest.approx(lost.cumsum(1))
+
+
+def test_the_best_welfare_is_worked_out_only_for_numbers_that_can_be_present():
+    limits = {"crash": 0.1, "crash_round": 3, "join": 0.2, "join_round": 5}
+    (metric,) = make_experiment("pigou:n=100", "hedge", metric="cumulative-regret", **limits).metrics
+    assert np.flatnonzero(~np.isnan(metric.best)).tolist() == [0, 10, 20, 30]
 
 
 def test_regret_is_against_the_best_of_those_present():

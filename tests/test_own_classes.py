@@ -1,8 +1,10 @@
 """A user's game, channel and metric take the path that a rule takes."""
 
 import linecache
+import pickle
 import re
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -377,3 +379,37 @@ def test_a_fault_in_compiled_code_names_the_class_and_the_line(fault, mark, mess
     line = int(re.search(r"\(test_own_classes.py, line (\d+)\)", str(caught.value))[1])
     assert re.search(rf"# {mark}$", linecache.getline(__file__, line + (mark == "misfit")))
     assert "interpreted" not in capsys.readouterr().err
+
+
+class Lookup(Game):
+    def __init__(self, table, bonus=0):
+        self.n, self.k, self.table, self.bonus = 1, 1, table, bonus
+
+    def payoff(self, play, seat, action):
+        return self.table.sum() + self.bonus if play.round > 50 else 0.0  # later than the probe looks
+
+
+@pytest.mark.parametrize("table", [np.array([1.0, 2.0], ">f8"), np.ma.array([1.0, 2.0, 90.0], mask=[0, 0, 1])])
+def test_an_unusual_array_means_what_it_does_in_numpy(table):
+    assert fused(Lookup(table), "naive", 1, rounds=100, stress=True).rows.welfare[0] == 1.5
+
+
+def test_a_result_keeps_the_game_as_it_was_played():
+    game = Lookup(np.ones(2))
+    first = make_experiment(game, "naive", stress=True)
+    game.bonus = 5
+    second = make_experiment(game, "naive", stress=True)
+    assert (first.game.name, second.game.name) == ("Lookup:n=1,k=1,bonus=0", "Lookup:n=1,k=1,bonus=5")
+    assert first.root != second.root
+
+
+def test_a_class_with_a_cached_property_can_be_shipped():
+    from ray import cloudpickle
+
+    class Local:
+        @cached_property
+        def size(self):
+            return 3
+
+    copy = pickle.loads(cloudpickle.dumps(Local()))
+    assert copy.size == 3 and vars(copy) == {"size": 3}

@@ -1,10 +1,12 @@
 """Sends users' code to other processes, and makes sure that those run the same blindplay as this one."""
 
+import copyreg
 import io
 import pickle
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 from weakref import WeakSet
 
@@ -17,6 +19,9 @@ SOURCE = release.source_hash()  # now, since the files may change under a progra
 SURVEY_SECONDS = 30
 
 _shipped: WeakSet[Experiment] = WeakSet()
+
+# Before Python 3.12 it holds a lock, which would keep a user's class from being pickled whole.
+copyreg.pickle(cached_property, lambda one: (cached_property, (one.func,), {"attrname": one.attrname}))
 
 
 def user_modules(experiment: Experiment) -> frozenset[str]:

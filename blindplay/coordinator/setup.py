@@ -1,5 +1,6 @@
 """Turns a user's settings into an Experiment, or refuses them. Nothing is started or compiled here."""
 
+import copy
 import math
 from collections.abc import Sequence
 from dataclasses import fields
@@ -45,6 +46,8 @@ def make_experiment(
 ) -> Experiment:
     """Several rules, and several channels, are dealt to the seats in turn."""
     game = load_game(game)
+    if not is_builtin(type(game)):  # its owner may change it after the run, and the result must not follow
+        game = copy.copy(game)
     for name in restrictions:
         if name not in RESTRICTIONS:
             raise unknown("setting", name, [*RESTRICTIONS, *(make_experiment.__kwdefaults__ or ())])
@@ -77,7 +80,8 @@ def make_experiment(
     marks = _marks("log" if record is None and record_actions else record, rounds)
     recording = Recording(marks, flag("record_actions", record_actions), state)
     name = " + ".join(plan.name for plan in plans)
-    root, metrics = root_key(seed, game.fingerprint), load_metrics(() if metric is None else listed(metric), game)
+    root = root_key(seed, game.fingerprint)
+    metrics = load_metrics(() if metric is None else listed(metric), game, limits.turnover(game.n))
     return Experiment(
         game, groups, name, rounds, condition, seed, root, limits, recording, metrics=metrics, burn_in=burn_in
     )

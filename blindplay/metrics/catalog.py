@@ -25,22 +25,27 @@ def named_metrics() -> dict[str, type[Metric]]:
     return built_in("metrics", Metric)
 
 
-def load_metrics(metrics: Sequence[MetricLike], game: Game) -> tuple[Metric, ...]:
+def load_metrics(metrics: Sequence[MetricLike], game: Game, turnover: tuple[int, int]) -> tuple[Metric, ...]:
     """Naming a measure that every run has, such as `welfare`, adds nothing."""
     wanted = [metric for metric in metrics if not (isinstance(metric, str) and metric.replace("-", "_") in MEASURES)]
     found: dict[str, Metric] = {}
-    for metric in (load_metric(one, game) for one in wanted):
+    for metric in (load_metric(one, game, turnover) for one in wanted):
         if metric.column in TAKEN or metric.column in found:
             raise InputError(f"metric {metric.name} would be a second column called {metric.column}; rename it")
         found[metric.column] = metric
     return tuple(found.values())
 
 
-def load_metric(metric: MetricLike, game: Game) -> Metric:
-    """`metric` is `name:key=value`, `file.py:Class:key=value`, a Metric class, or one called with its parameters."""
+def load_metric(metric: MetricLike, game: Game, turnover: tuple[int, int] = (0, 0)) -> Metric:
+    """`metric` is `name:key=value`, `file.py:Class:key=value`, a Metric class, or one called with its parameters.
+
+    `turnover` is how many agents crash, and how many join late.
+    """
     cls, options = find_metric(metric)
     made = cls(**_parameters(cls, options))
     made.n, made.k = game.n, game.k
+    if any(turnover):
+        made.absent_counts = tuple(sorted({0, *turnover, sum(turnover)}))
     try:
         made.prepare(game)
     except BlindplayError:

@@ -17,10 +17,11 @@ class CumulativeRegret(Metric):
     total: float
 
     def prepare(self, game: Any) -> None:
-        if math.isnan(best := game.best_welfare()):
+        if math.isnan(game.best_welfare()):
             raise InputError(f"cumulative-regret needs the best welfare, and that of {game.name} is not known")
-        fewer = range(self.n - 1, 0, -1) if game.allows_absence else ()
-        self.best = np.array([best, *map(game.best_welfare, fewer)], float)  # by the number absent
+        self.best = np.full(self.n, math.nan)  # by the number absent
+        for absent in self.absent_counts:
+            self.best[absent] = game.best_welfare(self.n - absent) if absent else game.best_welfare()
 
     def update(self, game: Any, play: Play) -> None:
         self.total += self.best[play.absent] - game.welfare(play)

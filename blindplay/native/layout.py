@@ -145,8 +145,9 @@ class Layout:
             self.fields[name], self.parts[name] = _field("parts", at), value.layout
             size = value.layout.size * (value.layout.columns or value.size)
             self.words += [self._reserve(size, True, alignment=value.layout.alignment), value.size, *value.layout.words]
-        elif isinstance(value, np.ndarray) and value.dtype.kind in "bif" and value.ndim:
-            self._kept.append(array := np.ascontiguousarray(value))
+        elif type(value) in (np.ndarray, np.memmap) and value.dtype.kind in "bif" and value.ndim:
+            # Other subclasses, such as masked arrays, mean more than their numbers.
+            self._kept.append(array := np.ascontiguousarray(value, value.dtype.newbyteorder("=")))
             self.fields[name] = _field("table", at, array.dtype.name, array.ndim)
             self.words += [array.ctypes.data, *array.shape]
         elif isinstance(value, float | np.floating):

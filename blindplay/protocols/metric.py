@@ -25,6 +25,7 @@ class Metric:
     n: int  #: the number of agents
     k: int  #: the number of actions
     rounds: int  #: the rounds counted so far, this one included
+    absent_counts: tuple[int, ...] = (0,)  #: for `prepare`: the values that `play.absent` can take in this run
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):
