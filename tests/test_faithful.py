@@ -209,3 +209,28 @@ def test_the_judge_of_random_rules_can_fail(monkeypatch, tmp_path):
     assert "FAULT" in rule_grammar.judge_statement("self.j = self.i * self.i", tmp_path)
     monkeypatch.setattr(rule_grammar, "identify", lambda cls: "always the same")
     assert any("not its identity" in rule_grammar.judge_identity(seed, tmp_path) for seed in range(12))
+
+
+class Counting(Rule):
+    sees = Collided
+    low: int = 0
+    high: int = 0
+    step: int = 1
+    total: int
+    turns: int
+
+    def act(self, rng):
+        for index in range(self.low, self.high, self.step):
+            self.total, self.turns = (3 * self.total + index % 1000) % 1009, self.turns + 1
+        return 0
+
+
+@pytest.mark.parametrize(
+    "ends", [(0, 5, 1), (5, 0, 1), (3, 3, 1), (-4, 9, 3), (9, -4, -2), (0, 5, -1), (2**62 - 3, 2**62, 1)]
+)
+def test_a_range_is_stepped_as_in_python(ends):
+    options = dict(zip(("low", "high", "step"), ends, strict=True))
+    (python := Counting(total=0, turns=0, **options)).act(None)
+    result = fused(GAME, Counting(**options), 1, rounds=1, record_state=["total", "turns"])
+    assert not result.experiment.interpreted
+    assert (result.state["total"][0, 0], result.state["turns"][0, 0]) == (python.total, python.turns)

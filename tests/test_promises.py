@@ -7,7 +7,19 @@ import numpy as np
 import pytest
 from support import actions_of, fused
 
-from blindplay import AllCounts, Channel, Collided, Dispersion, Game, InputError, OwnCount, OwnPayoff, PerAction, Rule
+from blindplay import (
+    AllCounts,
+    Channel,
+    Collided,
+    Dispersion,
+    Game,
+    InputError,
+    OwnCount,
+    OwnPayoff,
+    PerAction,
+    Rule,
+    RuleError,
+)
 from blindplay.coordinator.setup import make_experiment
 from blindplay.engine.fused import play_fused
 from blindplay.engine.lockstep import LocalHosts, play_hosted
@@ -272,3 +284,18 @@ def test_private_labels_refuse_whole_numbers_that_may_be_actions():
         make_experiment("dispersion:n=3", Copier, private_labels=True)
     Neighbour.names_actions = True
     make_experiment("dispersion:n=3", Copier, private_labels=True)
+
+
+class Stray(Rule):
+    sees, knows = OwnCount, "seat"
+    wrong: int = 0
+
+    def act(self, rng):
+        return self.wrong if self.seat == 40 else 0
+
+
+@pytest.mark.parametrize("wrong", [-1, 3, 2**32, -(2**63)])
+@pytest.mark.parametrize("n", [50, 67])  # the second is counted afresh
+def test_an_action_that_does_not_exist_names_its_agent(n, wrong):
+    with pytest.raises(RuleError, match=f"agent 40 in round 1 of trial 0: it chose action {wrong}, "):
+        scores_of(play_fused(make_experiment(f"dispersion:n={n},k=3", Stray(wrong=wrong)), range(1)))

@@ -141,6 +141,7 @@ def team_referee_layouts(experiment: Experiment, group: Group) -> tuple[Layout, 
     """The referee's side of a group, and of its messages."""
     role = Role.of(experiment, group)
     messages, whole = messages_layout(role, experiment), role.size == experiment.game.n
+    local = all(channel.local for channel in role.plan.definition.sees)
     settings = TeamRefereeSettings(
         restrictions=role.restricted,
         whole=whole,
@@ -149,6 +150,7 @@ def team_referee_layouts(experiment: Experiment, group: Group) -> tuple[Layout, 
         vast=experiment.game.k >= VAST,
         sleepers=role.sleeps,
         watchlist=is_watched(experiment, role),
+        eager=role.sleeps and local and not (role.restricted or experiment.traits.guarded),
         revisions=messages.settings.revisions,
         switches=experiment.needs("stable") and not messages.settings.revisions,
     )

@@ -21,6 +21,7 @@ class TeamRefereeSettings(Settings):
     dropping: bool  # its agents can rest
     sleepers: bool
     watchlist: bool  # a sleeper needs no look until its action is joined or left
+    eager: bool  # feedback is so cheap that a scan works it out for everyone, to spare a branch
     revisions: bool  # the rule says when it changes its policy, ...
     switches: bool  # ... or else any change of action counts as that
 
@@ -107,7 +108,7 @@ class TeamReferee:
         for agent in range(len(self.sleeps)):
             seat = self.seat(agent)
             sleeps = self.sleeps[agent] and (not WITH.restrictions or referee.present(seat, referee.round))
-            self.stirs[agent] = sleeps and messages.feedback.changed(referee, agent, seat)
+            self.stirs[agent] = sleeps & ((WITH.eager or sleeps) and messages.feedback.changed(referee, agent, seat))
             sleeping |= sleeps
         if WITH.restrictions:  # noise may wake them though nobody moves
             referee.stirred |= sleeping
@@ -157,14 +158,14 @@ class TeamReferee:
             messages.revised = False
         if WITH.sleepers:
             self.put_to_sleep(messages, referee)
-        bits = highest = 0
+        outside = 0  # negative if any action is
         for place in range(messages.awake()):
             if WITH.vast and place + AHEAD < messages.awake():
                 referee.foresee(self.seat(messages.agent(place + AHEAD)), messages.choices[place + AHEAD])
             agent, action = messages.agent(place), messages.choices[place]
             seat = self.seat(agent)
             if WITH.recount:  # a move indexes nothing by its action, and a loop with no exit can be vectorised
-                bits, highest = bits | action, max(highest, action)
+                outside |= action | (self.k - 1 - action)
             else:
                 self.require(is_below(action, self.k))
             if not WITH.restrictions:
@@ -176,7 +177,7 @@ class TeamReferee:
                     referee.revised |= action != referee.intended[seat]
                 referee.intended[seat] = action
                 referee.execute(seat)
-        self.require((bits >= 0) & (highest < self.k))
+        self.require(outside >= 0)
 
     def require(self, legal: bool) -> None:
         if not legal:

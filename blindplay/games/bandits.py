@@ -33,6 +33,7 @@ class Bandits(Game):
     stride: int  # from one player's row to the next: 0 if all have the same
     odds: Ints  # each mean as a share of 2^53
     enough: Floats  # by the number present: the best welfare, less a rounding error
+    alone: Floats  # by the players on an arm; a comparison would be a branch, which is often guessed wrong
     luck: int  # decides this round's draws
     earned: float
 
@@ -50,6 +51,7 @@ class Bandits(Game):
         if n is None and given.ndim == 1:
             raise InputError("bandits needs the number of players beside one row of means, as in n=2,means=0.1+0.5+0.9")
         self.n = rows if n is None else whole("n", n, 1, MAX_NUMBERS)
+        self.alone = np.eye(1, self.n + 2, 1)[0]
         if self.personal and self.n != rows:
             raise InputError(f"n is {self.n}, but there are {rows} rows of means")
         # With a row each, the best allocation depends on who is present, so a goal could not always be told.
@@ -61,25 +63,23 @@ class Bandits(Game):
         for seat in range(self.n):
             arm = play.actions[seat]
             if arm < self.k:
-                earned += self.cells[seat * self.stride + arm] * (play.counts[arm] == 1)
+                earned += self.cells[seat * self.stride + arm] * self.alone[play.counts[arm]]
         self.luck, self.earned = rng.bits(), earned
 
-    def is_free(self, play: Play, seat: int, arm: int) -> bool:
-        return play.counts[arm] == (play.actions[seat] == arm)
-
-    def pays(self, seat: int, arm: int) -> bool:
-        """Whether the arm yields 1 in this round. Players who have the same row get the same draw."""
-        cell = seat * self.stride + arm
-        return shift(Rng(skip(self.luck, cell)).bits(), 11) < self.odds[cell]
+    def free(self, play: Play, seat: int, arm: int) -> float:
+        """1 if no other player is on the arm, or else 0."""
+        return self.alone[play.counts[arm] + (play.actions[seat] != arm)]
 
     def draw(self, play: Play, seat: int, arm: int) -> float:
-        return float(self.pays(seat, arm))
+        """What the arm yields in this round. Players who have the same row get the same draw."""
+        cell = seat * self.stride + arm
+        return float(shift(shift(Rng(skip(self.luck, cell)).bits(), 11) - self.odds[cell], 63))  # the sign bit
 
     def payoff(self, play: Play, seat: int, action: int) -> float:
-        return self.cells[seat * self.stride + action] * self.is_free(play, seat, action)
+        return self.cells[seat * self.stride + action] * self.free(play, seat, action)
 
     def realised(self, play: Play, seat: int, action: int, rng: Rng) -> float:
-        return float(self.pays(seat, action) & self.is_free(play, seat, action))
+        return self.draw(play, seat, action) * self.free(play, seat, action)
 
     def welfare(self, play: Play) -> float:
         return self.earned

@@ -87,7 +87,7 @@ class Colouring(Game):
             self.colours[vertex] = self.k
 
     def update(self, play: Play) -> None:
-        """Few vertices move, and few clash. Vector instructions find them, sixteen at a time."""
+        """Few vertices move, and few clash. Vector instructions find them."""
         for vertex in range(self.n):
             self.marked[vertex] = play.actions[vertex] != self.colours[vertex]
         for place in range(list_equal(self.marked, True, self.listed)):

@@ -28,6 +28,8 @@ from blindplay.protocols import streams
 
 POINTER, WIDE = BYTE.as_pointer(), ir.IntType(128)
 KERNEL_ARGUMENTS = (types.int64,) * 5
+# For each byte, the places of its bits, the set ones first. Only AVX-512 has an instruction for that.
+PLACES = bytes(at for byte in range(256) for at in sorted(range(8), key=lambda at: ~byte >> at & 1))
 
 
 def _on_words(emit: Callable[..., Any]) -> Any:
@@ -134,7 +136,7 @@ def is_below(typing_context: Any, index: Any, size: Any) -> Any:
 def append_equal(typing_context: Any, flags: Any, wanted: Any, start: Any, listed: Any, size: Any) -> Any:
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         lanes, entry = primitives.LANES, ir.IntType(32)
-        bytes_, entries, mask = (ir.VectorType(kind, lanes) for kind in (BYTE, entry, ir.IntType(1)))
+        bytes_, entries = ir.VectorType(BYTE, lanes), ir.VectorType(entry, lanes)
 
         def pointer(at: int, index: Any, kind: Any) -> Any:
             if isinstance(array := sig.args[at], Span):
@@ -143,17 +145,16 @@ def append_equal(typing_context: Any, flags: Any, wanted: Any, start: Any, liste
             return builder.bitcast(builder.gep(data, [index]), kind.as_pointer())
 
         held = builder.icmp_unsigned("!=", builder.load(pointer(0, args[2], bytes_), align=1), bytes_(None))
-        equal = builder.select(args[1], held, builder.not_(held))
-        first = builder.insert_element(entries(None), builder.trunc(args[2], entry), entry(0))
-        indices = builder.add(builder.shuffle_vector(first, first, entries(None)), entries(list(range(lanes))))
-        name, kind = (
-            f"llvm.experimental.vector.compress.v{lanes}i32",
-            ir.FunctionType(entries, [entries, mask, entries]),
+        bits = builder.zext(builder.bitcast(builder.select(args[1], held, builder.not_(held)), BYTE), WORD)
+        table = cgutils.global_constant(
+            builder, builder.module.get_unique_name("places"), cgutils.make_bytearray(PLACES)
         )
-        compress = cgutils.get_or_insert_function(builder.module, kind, name)
-        found = builder.call(compress, [indices, equal, entries(ir.Undefined)])
+        row = builder.gep(table, [WORD(0), builder.mul(bits, WORD(lanes))])
+        places = builder.load(builder.bitcast(row, bytes_.as_pointer()), align=1)
+        first = builder.insert_element(entries(None), builder.trunc(args[2], entry), entry(0))
+        found = builder.add(builder.shuffle_vector(first, first, entries(None)), builder.zext(places, entries))
         builder.store(found, pointer(3, args[4], entries), align=4)
-        return builder.add(args[4], builder.zext(builder.ctpop(builder.bitcast(equal, ir.IntType(lanes))), WORD))
+        return builder.add(args[4], builder.ctpop(bits))
 
     kinds = [(x.element, "C") if isinstance(x, Span) else (x.dtype, x.layout) for x in (flags, listed)]
     fits = kinds == [(types.boolean, "C"), (types.int32, "C")]

@@ -57,7 +57,7 @@ def is_below(index: int, size: int) -> bool:
     return 0 <= index < size
 
 
-LANES = 16
+LANES = 8
 
 
 def append_equal(flags: Any, wanted: bool, start: int, listed: Any, size: int) -> int:

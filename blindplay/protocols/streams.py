@@ -18,7 +18,7 @@ def multiply(a: int, b: int) -> int:
 
 
 def shift(a: int, bits: int) -> int:
-    """A logical shift to the right, by 1 to 63 bits."""
+    """A logical shift to the right, by up to 63 bits."""
     return (int(a) & 2**64 - 1) >> int(bits)
 
 

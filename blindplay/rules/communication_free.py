@@ -2,6 +2,8 @@
 
 from typing import Annotated, Literal
 
+import numpy as np
+
 from blindplay.channels.counts import Collided
 from blindplay.protocols.fields import Floats, Probability
 from blindplay.protocols.streams import Rng
@@ -46,7 +48,8 @@ class CommunicationFree(SeatingRule):
         """With no branch on `collided`, which is a coin flip."""
         played, kept, share = self.action, (1 - self.b) * collided, self.share * collided
         for action in range(self.size):
-            self.passed[action] = kept * self.passed[action] + share * (action + (action < played))
+            others = np.int32(action + (action < played))  # most processors turn only narrow vectors into floats
+            self.passed[action] = kept * self.passed[action] + share * others
         self.home = self.home if collided else played
         self.loyalty = kept * self.loyalty + (not collided)
         self.asleep = not collided

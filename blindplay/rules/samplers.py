@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from blindplay.native.primitives import LANES, list_equal
+from blindplay.native.primitives import list_equal
 from blindplay.protocols.fields import Flags, Floats, Indices
 from blindplay.protocols.streams import Rng
 
@@ -16,12 +16,12 @@ def weighted(weights: Floats, total: float, rng: Rng) -> int:
 
 def locate(weights: Floats, target: float) -> tuple[int, float]:
     """With the weights laid end to end: the one on which `target` falls, and how far into it."""
-    index, before, passed = 0, 0.0, -0.0  # adding to -0.0 costs nothing
+    index, into, passed = 0, target, -0.0  # adding to -0.0 costs nothing
     for j in range(len(weights) - 1):
         passed += weights[j]
         index += passed <= target
-        before = passed if passed <= target else before
-    return index, target - before
+        into = target - passed if target - passed >= 0 else into  # sharing the comparison above would cost a branch
+    return index, into
 
 
 def bisect(passed: Floats, size: int, rng: Rng) -> int:
@@ -65,7 +65,7 @@ def list_unmarked(marked: Flags, listed: Indices, size: int) -> int:
 
     `listed[:size]` is an earlier answer. It does not affect the result, but saves a pass if marks were only added.
     """
-    if 0 < size * LANES < len(marked):
+    if 0 < 16 * size < len(marked):
         kept = 0
         for place in range(size):
             index = listed[place]

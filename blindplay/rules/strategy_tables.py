@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from blindplay.channels.attendance import Attendance, History
 from blindplay.protocols.fields import Ints
 from blindplay.protocols.rule import Rule
-from blindplay.protocols.streams import Rng
+from blindplay.protocols.streams import Rng, shift
 
 
 class StrategyTables(Rule):
@@ -47,6 +47,6 @@ class StrategyTables(Rule):
         if self.delay:
             past = self.past[self.round % len(self.past)]
             sides = past & 3 if past >> 2 == self.round else 0  # it may have sat that round out
-        self.lead -= ((sides & 1) - (sides >> 1)) * attendance
+        self.lead += (attendance if sides == 2 else 0) - (attendance if sides == 1 else 0)
         history &= (1 << self.memory) - 1
-        self.sides = self.tables[history >> 5] >> 2 * (history & 31) & 3
+        self.sides = shift(self.tables[history >> 5], 2 * (history & 31)) & 3
