@@ -16,7 +16,7 @@ import pytest
 from markdown_it import MarkdownIt
 from matplotlib.figure import Figure
 from scipy import stats
-from support import fused
+from support import fused, hall
 
 import blindplay
 from blindplay import InputError
@@ -124,8 +124,9 @@ def test_the_convergence_plot_shows_the_trials_and_the_exact_means(study, ax):
     exact, line = ax.lines
     rounds = study.trials.query("name == 'growth' and rule == 'freeze'").groupby("n").rounds
     assert line.get_ydata() == pytest.approx(rounds.mean().to_numpy())
-    widths = [np.ptp(segment[:, 1]) for segment in ax.collections[0].get_segments()]
-    assert widths == pytest.approx(2 * 1.972 * rounds.sem().to_numpy(), rel=1e-3)
+    low, high = np.transpose([segment[:, 1] for segment in ax.collections[0].get_segments()])
+    assert rounds.mean().to_numpy() - low == pytest.approx(1.972 * rounds.sem().to_numpy(), rel=1e-3)
+    assert [hall(x, end) for (_, x), end in zip(rounds, high, strict=True)] == pytest.approx([-1.972] * len(high), 1e-3)
     assert [*exact.get_ydata()] == [
         blindplay.exact(f"dispersion:n={n}", "freeze").rounds_mean for n in (4, 16, 64, 256)
     ]

@@ -83,6 +83,7 @@ class Referee:
     count_cap: int
     one_revises: bool
     relabelled: Flags  # for each seat, whether it has private labels
+    labels: Annotated[Indices, lambda self: self.labels_shape]  # in a small game: 1 + what `relabel` has given
     crashing: int
     crash_round: int
     joining: int
@@ -141,7 +142,13 @@ class Referee:
 
     def relabel(self, seat: int, action: int, inverse: bool) -> int:
         """What an action in the seat's private labels is in the game's, or with `inverse` the other way."""
-        return self.shuffled(LABELS, seat, action, self.sizes[seat], inverse)
+        kept = len(self.labels) > 0
+        found = self.labels[seat, int(inverse), action] - 1 if kept else -1
+        if found < 0:
+            found = self.shuffled(LABELS, seat, action, self.sizes[seat], inverse)
+            if kept:
+                self.labels[seat, int(inverse), action] = found + 1
+        return found
 
     def happens(self, purpose: int, seat: int, round: int, chance: float) -> bool:
         return chance > 0 and Rng(skip(self.key(purpose, seat), round)).random() < chance

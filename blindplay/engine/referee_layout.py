@@ -23,6 +23,7 @@ from blindplay.protocols.specs import scalar
 from blindplay.protocols.streams import multiply
 
 TRACE_BYTES = 2**18
+FEW_LABELS = 2**14
 DATA = int, float, np.ndarray, list, tuple
 NO_FLAGS = np.ones((1, 1), bool)
 # Interpreted code computes with NumPy's integers, and narrow ones would overflow.
@@ -127,6 +128,7 @@ def referee_layout(experiment: Experiment) -> Layout:
         "series": n if per_agent else 1,
         "one_revises": limits.revise == "one",
         "relabelled": relabelled,
+        "labels_shape": (n * (limits.private_labels and n * game.k <= FEW_LABELS), 2, game.k),
         "crashing": crashing,
         "crash_round": limits.crash_round * bool(crashing),
         "joining": joining,

@@ -109,8 +109,11 @@ def _within(builder: Any, view: View, value: Any, offset: Any) -> Any:
 
 def tag(module: Any, access: Any, name: str) -> Any:
     """Tell LLVM that no two fields overlap, so that it can keep them in registers."""
-    node = module.add_metadata([name, module.add_metadata(["blindplay"]), WORD(0)])
-    access.set_metadata("tbaa", module.add_metadata([node, node, WORD(0)]))
+    tags = vars(module).setdefault("tags", {})  # llvmlite is slow to find a node again
+    if name not in tags:
+        node = module.add_metadata([name, module.add_metadata(["blindplay"]), WORD(0)])
+        tags[name] = module.add_metadata([node, node, WORD(0)])
+    access.set_metadata("tbaa", tags[name])
     return access
 
 
