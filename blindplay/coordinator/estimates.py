@@ -184,7 +184,6 @@ def share(hits: int, count: int, level: float = LEVEL) -> Estimate:
 
 def mean_share(moments: Moments, level: float = LEVEL) -> Estimate:
     """The mean of values from 0 to 1. Where Student's interval is withheld, Hoeffding's holds for any such values."""
-    from scipy.optimize import brentq
     from scipy.special import rel_entr
 
     found = replace(moments.estimate(level), percent=True)
@@ -192,11 +191,15 @@ def mean_share(moments: Moments, level: float = LEVEL) -> Estimate:
         return found.clipped(0, 1)
     value, most = min(1, max(0, found.value)), math.log(2 / (1 - level)) / moments.count
 
-    def excess(p: float) -> float:
-        return min(1, rel_entr(value, p) + rel_entr(1 - value, 1 - p) - most)
+    def edge(end: float) -> float:
+        """By bisection, since SciPy's root finders take a third of a small run to import."""
+        inside = value
+        for _ in range(60):
+            p = (inside + end) / 2
+            inside, end = (p, end) if rel_entr(value, p) + rel_entr(1 - value, 1 - p) <= most else (inside, p)
+        return end
 
-    low, high = (brentq(excess, end, value) if excess(end) > 0 else end for end in (0.0, 1.0))
-    return replace(found, low=low, high=high, withheld="")
+    return replace(found, low=edge(0.0), high=edge(1.0), withheld="")
 
 
 def paired_ratio(first: ArrayLike, second: ArrayLike, level: float = LEVEL) -> Estimate:

@@ -35,7 +35,9 @@ def bisect(passed: Floats, size: int, rng: Rng) -> int:
 
 def boltzmann(values: Floats, temperature: float, rng: Rng) -> int:
     """An index of `values`, drawn by `rng` in proportion to exp(value / `temperature`), without overflow."""
-    top, total = max(values), 0.0
+    greatest, top, total = 0, values[0], 0.0
+    for index in range(len(values)):
+        greatest, top = (index, values[index]) if values[index] > top else (greatest, top)
     for value in values:
         total += math.exp((value - top) / temperature)
     target = rng.random() * total
@@ -43,7 +45,7 @@ def boltzmann(values: Floats, temperature: float, rng: Rng) -> int:
         target -= math.exp((values[index] - top) / temperature)
         if target < 0:
             return index
-    return int(values.argmax())
+    return greatest
 
 
 def best(values: Floats, rng: Rng) -> int:
