@@ -16,8 +16,9 @@ from numba.extending import overload_attribute, overload_method, register_model
 from blindplay.native import intrinsics
 from blindplay.native.cache import KernelCache
 from blindplay.native.faithful import Faithful
-from blindplay.native.fragments import Fragment, Lean, Whole
+from blindplay.native.fragments import Whole
 from blindplay.native.layout import Layout, Rows
+from blindplay.native.lean import Lean
 from blindplay.native.settings import Settings, specialised
 from blindplay.native.views import View, ViewModel
 from blindplay.protocols import streams
@@ -32,9 +33,8 @@ _kernels: dict[str, Any] = {}
 def _options(checked: bool, faithful: bool, users: bool) -> dict[str, Any]:
     """Only `users` code, and what it calls, can make arrays, and so needs its references counted."""
     checks = {"boundscheck": checked, "error_model": "python" if checked else "numpy", "_nrt": users}
-    pipeline = Faithful if faithful else Fragment if users else Lean
     # `inline="always"` would drop the bounds checks; `forceinline` keeps them.
-    return checks | {"forceinline": True, "no_cfunc_wrapper": True, "pipeline_class": pipeline}
+    return checks | {"forceinline": True, "no_cfunc_wrapper": True, "pipeline_class": Faithful if faithful else Lean}
 
 
 def _is_users(function: FunctionType) -> bool:

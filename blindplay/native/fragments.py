@@ -7,10 +7,8 @@ to the kernel halves the time to compile, and the optimiser then sees loops whol
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba.core import typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.core.compiler_machinery import PassManager
 from numba.core.errors import NumbaError
 from numba.core.ir import SetAttr
 
@@ -101,24 +99,3 @@ class Fragment(Compiler):
         handle = object().__sizeof__  # numba files a function under its entry point, which any unique built-in can be
         context.insert_user_function(handle, result.fndesc, [result.library])
         return result._replace(entry_point=handle)
-
-
-class Lean(Fragment):
-    """For built-in code that meets no array of a user's making. It has no references to count, and no closures."""
-
-    def define_pipelines(self) -> list[Any]:
-        pipeline = PassManager("lean")
-        for step in (
-            untyped_passes.TranslateByteCode,
-            untyped_passes.FixupArgs,
-            untyped_passes.IRProcessing,
-            untyped_passes.GenericRewrites,
-            untyped_passes.ReconstructSSA,
-            typed_passes.NopythonTypeInference,
-            typed_passes.PreLowerStripPhis,
-            typed_passes.NativeLowering,
-            typed_passes.NoPythonBackend,
-        ):
-            pipeline.add_pass(step)
-        pipeline.finalize()
-        return [pipeline]

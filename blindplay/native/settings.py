@@ -5,6 +5,7 @@ import inspect
 import sys
 import textwrap
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from types import CodeType, FunctionType
 
@@ -20,6 +21,7 @@ class Settings:
         _sources[cls.__module__] = Path(sys.modules[cls.__module__].__file__ or "").read_text(encoding="utf-8")
 
 
+@lru_cache(maxsize=1024)
 def specialised(method: FunctionType, settings: Settings | None) -> FunctionType:
     """A copy in which each `WITH.name` is a constant or, unless it is a number, a global. Python drops dead code."""
     if settings is None or "WITH" not in method.__code__.co_names:
