@@ -403,6 +403,14 @@ def test_a_result_keeps_the_game_as_it_was_played():
     assert first.root != second.root
 
 
+def test_a_metric_may_not_give_a_value_to_the_numbers_of_absent_agents():
+    class Mine(Gauge):
+        absent_counts = 3
+
+    with pytest.raises(InputError, match="gives `absent_counts` a value that would be lost"):
+        make_experiment("dispersion:n=4", "freeze", metric=Mine)
+
+
 def test_a_class_with_a_cached_property_can_be_shipped():
     from ray import cloudpickle
 

@@ -81,7 +81,7 @@ def find_metric(metric: MetricLike) -> tuple[type[Metric], Mapping[str, Any]]:
         raise InputError(f"metric {cls.name} has an __init__: declare its fields, and use `prepare(self, game)`")
     if not is_builtin(cls):
         remedy = "blindplay sets that field itself; choose another name"
-        refuse_lost_values(f"metric {cls.name}", cls, ["n", "k", "rounds"], remedy)
+        refuse_lost_values(f"metric {cls.name}", cls, ["n", "k", "rounds", "absent_counts"], remedy)
         refuse_counting(f"metric {cls.name}", cls, "rounds")
     return cls, options
 

@@ -17,11 +17,11 @@ class CumulativeRegret(Metric):
     total: float
 
     def prepare(self, game: Any) -> None:
-        if math.isnan(game.best_welfare()):
+        if math.isnan(best := game.best_welfare()):
             raise InputError(f"cumulative-regret needs the best welfare, and that of {game.name} is not known")
         self.best = np.full(self.n, math.nan)  # by the number absent
         for absent in self.absent_counts:
-            self.best[absent] = game.best_welfare(self.n - absent) if absent else game.best_welfare()
+            self.best[absent] = game.best_welfare(self.n - absent) if absent else best
 
     def update(self, game: Any, play: Play) -> None:
         self.total += self.best[play.absent] - game.welfare(play)
